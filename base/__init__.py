@@ -1,0 +1,5 @@
+"""What every folder needs: the error type, limits, safe files, progress and the compile decorator."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

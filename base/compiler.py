@@ -1,0 +1,79 @@
+"""The decorators behind every compiled loop.
+
+Compiled loops allocate nothing: callers pass in the buffers. That lets numba leave out reference
+counting, which would otherwise cost as much as the arithmetic in a short loop, and it compiles sooner.
+"""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import config, event
+from numba.extending import register_jitable
+
+from .files import cache_folder
+from .progress import announce
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_FOLDERS = ("base", "data", "clustering", "indicators", "portfolio", "strategies", "runs")
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def compiled(function: Function) -> Function:
+    """Compile a loop that Python calls, on first use, and keep it on disk. It runs without the GIL."""
+    # numba reads its cache folder when a function is decorated; the user's own functions keep theirs.
+    settings: Any = config
+    theirs, settings.CACHE_DIR = settings.CACHE_DIR, _machine_code_folder()
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    finally:
+        settings.CACHE_DIR = theirs
+
+
+def subroutine(function: Function) -> Function:
+    """Let compiled loops call `function`. Called from Python, it stays plain Python."""
+    return _register(function, fastmath=False, forceinline=False)
+
+
+def inlined(function: Function) -> Function:
+    """A `subroutine` so short that calling it would cost more than running it."""
+    return _register(function, forceinline=True)
+
+
+def vectorised(function: Function) -> Function:
+    """A `subroutine` that may reorder sums and fuse products, as vector instructions need."""
+    return _register(function, fastmath={"reassoc", "contract", "nsz"}, forceinline=False)
+
+
+def _register(function: Function, **options: Any) -> Function:
+    return cast(Function, cast(Any, register_jitable)(**_OPTIONS, **options)(function))
+
+
+@functools.cache
+def _machine_code_folder() -> str:
+    """A folder named for all compiled sources: numba alone misses an edit to a callee in another file."""
+    root = Path(__file__).parents[1]
+    sources = (path.read_bytes() for folder in _FOLDERS for path in sorted((root / folder).glob("*.py")))
+    digest = hashlib.sha256(b"".join(source for source in sources if b"compiler import" in source))
+    return str(cache_folder() / "compiled" / digest.hexdigest()[:16])
+
+
+class _CompileNotice(event.Listener):
+    """Says once, and only when the cache cannot serve, that kbars is compiling."""
+
+    given = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("kbars."):
+            self.given = True
+            announce("kbars is compiling its loops for this machine. This takes some seconds, once.")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,1 @@
+"""The `kbars` command: each subcommand parses, calls one run and prints."""

@@ -1,0 +1,45 @@
+"""The entry point: the list of commands, and the one place where errors become a line of text."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from ..base.errors import KbarsError
+from . import followon
+from .output import printable
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(followon.backtest)
+app.command()(followon.signal)
+
+
+@app.callback(invoke_without_command=True)
+def _kbars(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """k-means for backtrader: cluster candles, trade the result, and learn whether the clusters earned anything."""
+    if version:
+        from importlib import metadata
+
+        print(f"kbars {metadata.version('kbars')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run the command, and return its exit code: 1 for input that cannot be used, 2 for a mistyped command."""
+    try:
+        return app(arguments, prog_name="kbars", standalone_mode=False) or 0
+    except KbarsError as error:
+        message, code = str(error), 1
+    except typer.TyperException as error:
+        message, code = error.format_message(), 2
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    return code

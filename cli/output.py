@@ -1,0 +1,62 @@
+"""Show a result in the terminal, and write its report."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..base.progress import announce
+
+if TYPE_CHECKING:
+    from ..runs.result import Result
+
+_TONES = {"Yes": "green", "No": "red", "Partly": "yellow"}
+_MOST_ROWS = 60
+
+
+def deliver(result: "Result", out: Path, no_report: bool, as_json: bool) -> None:
+    """Print the result first, so that it is not lost if the report cannot be written."""
+    if as_json:
+        print(json.dumps(result.summary(), indent=2, allow_nan=False), flush=True)
+    else:
+        _show(result)
+    if not no_report:
+        from ..reports.write import write_report
+
+        (announce if as_json else print)(f"Report: {write_report(result, out)}")
+
+
+def printable(text: object) -> str:
+    """One line, without the control characters by which users' text could steer a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in str(text))
+
+
+def _show(result: "Result") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 110)
+    console.print(printable(result.title), style="bold")
+    for table in result.tables:
+        text = table.text()
+        columns = [
+            Column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
+            for name, numeric in zip(text.columns, table.numeric)
+        ]
+        rest = len(text) - _MOST_ROWS
+        grid = Table(
+            *columns,
+            box=box.SIMPLE_HEAD,
+            caption=f"And {rest:,} more rows, in the report and in --json." if rest > 0 else None,
+        )
+        for row in text.head(_MOST_ROWS).itertuples(index=False):
+            grid.add_row(*(Text(printable(cell)) for cell in row))
+        console.print(grid)
+    for question, answer, reason in result.verdicts:
+        console.print(
+            Text.assemble(question, " ", (f"{answer}.", f"bold {_TONES.get(answer, '')}"), " ", printable(reason))
+        )
+    for note in result.first_notes:
+        console.print(f"Note: {printable(note)}", style="dim")

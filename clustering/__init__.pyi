@@ -1,0 +1,2 @@
+from .settings import SlidingSettings as SlidingSettings
+from .sliding import SlidingKMeans as SlidingKMeans

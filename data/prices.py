@@ -1,0 +1,64 @@
+"""Clean bars by symbol, with a note of all that was done to them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+import pandas as pd
+
+from ..base.errors import KbarsError
+
+OHLC = ["open", "high", "low", "close"]
+
+
+class Prices(Mapping[str, pd.DataFrame]):
+    """A mapping from symbol to adjusted bars on an ascending, naive index.
+
+    Attributes
+    ----------
+    notes : list of str
+        All that was dropped, repaired or doubted. Each note starts with its symbol.
+    """
+
+    def __init__(self, bars: Mapping[str, pd.DataFrame], notes: Iterable[str] = ()) -> None:
+        self._bars = dict(bars)
+        self.notes = list(notes)
+
+    def __getitem__(self, symbol: str) -> pd.DataFrame:
+        return self._bars[symbol]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._bars)
+
+    def __len__(self) -> int:
+        return len(self._bars)
+
+    def __repr__(self) -> str:
+        rows = sum(map(len, self.values()))
+        return f"Prices({name_symbols(self)}: {rows:,} bars, {len(self.notes)} notes)"
+
+
+def name_symbols(symbols: Iterable[str], most: int = 4) -> str:
+    """The first few symbols, and a count of the rest."""
+    symbols = list(symbols)
+    rest = f" and {len(symbols) - most:,} more" if len(symbols) > most else ""
+    return ", ".join(symbols[:most]) + rest
+
+
+def symbol_of(bars: pd.DataFrame) -> str:
+    """The symbol that a frame was loaded under, for messages."""
+    return str(bars.attrs.get("symbol", "DATA"))
+
+
+def require_columns(bars: pd.DataFrame, columns: Iterable[str], symbol: str) -> None:
+    """Refuse bars that lack any of `columns`."""
+    if missing := [name for name in columns if name not in bars.columns]:
+        found = ", ".join(map(str, bars.columns))
+        raise KbarsError(f"{symbol}: missing columns {', '.join(missing)}. The columns are: {found}.")
+
+
+def lower_columns(bars: pd.DataFrame) -> pd.DataFrame:
+    """One symbol's frame with its column names in lower case, checked to be on an index of dates."""
+    if not isinstance(bars, pd.DataFrame):
+        raise KbarsError(f"Expected one symbol's DataFrame, as in load_prices(...)[symbol], not {type(bars).__name__}.")
+    if not isinstance(bars.index, pd.DatetimeIndex) or isinstance(bars.columns, pd.MultiIndex):
+        raise KbarsError("Bars need dates as their index and one row of column names. Read them with load_prices.")
+    return bars.rename(columns=lambda name: str(name).lower())

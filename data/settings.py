@@ -1,0 +1,3 @@
+"""Defaults of the data folder."""
+
+DEFAULT_SAMPLE = "sample:nasdaq"

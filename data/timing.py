@@ -1,0 +1,68 @@
+"""Dates as backtrader counts them, and how often bars come."""
+
+import numpy as np
+import pandas as pd
+
+from ..base.arrays import Array
+
+_EPOCH = 719_163  # backtrader's number for 1970-01-01
+_YEAR = 365.25
+
+
+def day_numbers(index: pd.Index) -> Array:
+    """backtrader's float for each date. Aware times become UTC, but aware midnights keep their day."""
+    index = pd.DatetimeIndex(index)
+    if index.tz is not None:
+        index = index.tz_localize(None) if index.is_normalized else index.tz_convert(None)
+    days, micros = np.divmod(index.to_numpy("datetime64[us]").view(np.int64), 86_400_000_000)
+    return np.where(index.isna(), np.nan, days + _EPOCH + micros / 86_400e6)
+
+
+def dates_of(days: Array) -> pd.DatetimeIndex:
+    """The dates of backtrader's floats, to the millisecond."""
+    millis = np.round((np.asarray(days, float) - _EPOCH) * 86_400e3)
+    return pd.DatetimeIndex(millis.astype("datetime64[ms]"), name="date")
+
+
+def format_date(date: object) -> str:
+    """A date for people: without the time, if that is midnight."""
+    return str(date).removesuffix(" 00:00:00")
+
+
+def bar_days(days: Array) -> float:
+    """The usual time from one bar to the next, in days, to the millisecond."""
+    return round(float(np.median(np.diff(days))) * 86_400e3) / 86_400e3 if len(days) > 1 else 1.0
+
+
+def periods_per_year(index: pd.Index) -> float:
+    """How many bars make a year: 252, 365, 52 or 12 for daily, seven-day, weekly and monthly bars.
+
+    Intraday bars count as the bars in a day times the trading days in a year.
+    """
+    days = day_numbers(index)
+    spacing = bar_days(days)
+    if spacing < 0.75:
+        return _intraday_periods(days, spacing)
+    if spacing < 1.5:
+        return 365 if _weekend_share(days) > 0.2 else 252
+    for low, high, periods in ((6, 8, 52), (27, 33, 12), (85, 95, 4)):
+        if low <= spacing <= high:
+            return periods
+    return _YEAR * (len(days) - 1) / float(days[-1] - days[0])
+
+
+def _weekend_share(days: Array) -> float:
+    return float(np.isin(np.floor(days) % 7, (6, 0)).mean())
+
+
+def _intraday_periods(days: Array, spacing: float) -> float:
+    dates, counts = np.unique(np.floor(days), return_counts=True)
+    if dates[-1] - dates[0] < 14:  # too short to show its weeks: a market that never paused trades every day
+        unbroken = len(dates) > 1 and np.diff(days).max() < 1.5 * spacing and _weekend_share(days) > 0
+        return round((365 if unbroken else 252) * float(counts.max()))
+    if _weekend_share(days) > 0.2:
+        return round(365 * float(counts[1:-1].mean() if len(counts) > 2 else counts.max()))
+    # Sunday evenings, and sessions that cross midnight, belong to a weekday's trading.
+    weekdays = ~np.isin(dates % 7, (6, 0))
+    inner = slice(1, -1) if weekdays[1:-1].any() else slice(None)
+    return round(252 * float(counts[inner].sum() / weekdays[inner].sum()))

@@ -1,0 +1,9 @@
+from .broker import CashBroker as CashBroker
+from .followon import FollowOnStrategy as FollowOnStrategy
+from .ledger import run_ledger as run_ledger
+from .market import Market as Market
+from .market import Targets as Targets
+from .settings import Account as Account
+from .settings import RuleSettings as RuleSettings
+from .weights import ScheduledStrategy as ScheduledStrategy
+from .weights import WeightStrategy as WeightStrategy

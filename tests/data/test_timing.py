@@ -1,0 +1,46 @@
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+from harness import simulated, with_stale_opens
+
+from kbars.data import load_prices, periods_per_year
+from kbars.data.fills import fill_prices
+from kbars.data.timing import day_numbers
+
+HOURS = pd.date_range("2020-01-06", periods=24 * 70, freq="h")
+
+
+@pytest.mark.parametrize(
+    ("index", "expected"),
+    [
+        (pd.bdate_range("2020", periods=300), 252),
+        (pd.date_range("2020", periods=300), 365),
+        (pd.date_range("2020", periods=26, freq="W"), 52),
+        (pd.date_range("2020", periods=40, freq="BME"), 12),
+        (HOURS, 365 * 24),
+        (HOURS[HOURS.day_of_week < 5], 252 * 24),
+        (HOURS[(HOURS.day_of_week < 5) & (HOURS.hour >= 9) & (HOURS.hour < 16)], 252 * 7),
+        (pd.bdate_range("2000", periods=200).append(pd.bdate_range("2010", periods=200)), 252),
+    ],
+)
+def test_periods_per_year(index, expected):
+    assert periods_per_year(index) == expected
+
+
+def fills_of(bars):
+    return fill_prices(day_numbers(bars.index), bars["open"], bars["close"])
+
+
+def test_stale_opens_fill_at_the_close_as_the_twin_says():
+    bars = load_prices("sample:sp500")["SP500"]
+    fills = pd.Series(fills_of(bars), bars.index)
+    np.testing.assert_array_equal(fills, naive.fill_prices(bars))
+    assert fills.loc["2000":"2005"].equals(bars.loc["2000":"2005", "close"])
+    assert fills.loc["2014":].equals(bars.loc["2014":, "open"])
+
+
+@pytest.mark.parametrize("frequency", ["D", "h"])
+def test_a_market_that_never_shuts_keeps_its_opens(frequency):
+    bars = with_stale_opens(simulated(frequency=frequency))
+    np.testing.assert_array_equal(fills_of(bars), bars["open"])

@@ -1,0 +1,113 @@
+import gc
+import tracemalloc
+
+import backtrader as bt
+import numpy as np
+import pytest
+from harness import Holder, LiveFeed, run, simulated, values
+
+from kbars.base import KbarsError
+from kbars.data import BarFeed
+from kbars.indicators import CandleModel, FollowOn, RollingKMeans, label_bars
+from kbars.reports import plot_cerebro
+
+SMALL = {"n_clusters": 3, "window": 40}
+LINES = ["label", "inertia", "adopted", "expected_return", "volatility"]
+
+both_paths = pytest.mark.parametrize("runonce", [True, False])
+
+
+def read_lines(holder):
+    return [line[0] for line in holder.held[-1].lines]
+
+
+def lines(frames, settings=SMALL, indicator=FollowOn, **options):
+    return run(frames, Holder, {"indicator": indicator, "settings": settings}, **{"read": read_lines, **options})
+
+
+@both_paths
+def test_a_feed_that_lacks_dates_gets_the_labels_of_a_solo_run(runonce):
+    full, holed = simulated(seed=1), simulated(seed=2).drop(simulated().index[[60, 61, 150]])
+    trace = lines({"A": full, "B": holed}, runonce=runonce)[1]
+    np.testing.assert_array_equal([trace[date] for date in holed.index], label_bars(holed, **SMALL)[LINES])
+
+
+@both_paths
+def test_centroids_and_matrix_are_those_of_the_current_bar(runonce):
+    bars, model = simulated(), CandleModel(**SMALL)
+    model.update(bars.iloc[:100])
+    trace = lines(
+        {"A": bars}, read=lambda s: (s.held[0].centroids, s.held[0].matrix, s.held[0].names), runonce=runonce
+    )[1]
+    np.testing.assert_equal(trace[bars.index[99]], (model.centroids, model.matrix, model.names))
+
+
+@both_paths
+def test_resumes_from_a_state_saved_in_mid_run(tmp_path, runonce):
+    bars = simulated()
+    lines({"A": bars}, read=lambda s: len(s) == 150 and s.held[0].save(tmp_path / "state"), runonce=runonce)
+    resumed = lines({"A": bars.iloc[150:]}, {"state": tmp_path / "state"}, runonce=runonce)[1]
+    np.testing.assert_array_equal(values(resumed), label_bars(bars, **SMALL)[LINES].iloc[150:])
+    with pytest.raises(KbarsError, match="was saved as"):
+        lines({"A": bars}, {"state": tmp_path / "state", "window": 41})
+
+
+@both_paths
+def test_features_from_a_column_and_from_another_indicator(runonce):
+    class Mixed(bt.Strategy):
+        def __init__(self):
+            self.held = [FollowOn(features=["Mood", bt.ind.Momentum(period=5)], **SMALL)]
+
+        def nextstart(self):
+            self.first = len(self)
+
+    bars = simulated().assign(mood=np.random.default_rng(0).normal(size=300))
+    done, trace = run({"A": bars}, Mixed, read=read_lines, runonce=runonce)
+    expected = label_bars(bars.assign(change=bars["close"].diff(5)), features=["mood", "change"], **SMALL)
+    np.testing.assert_array_equal(values(trace), expected[LINES])
+    assert done.first == 45
+
+
+def test_a_subclass_may_add_to_next():
+    class Doubled(RollingKMeans):
+        lines = ("doubled",)
+
+        def next(self):
+            super().next()
+            self.lines.doubled[0] = 2 * self.lines.label[0]
+
+    trace = values(lines({"A": simulated()}, indicator=Doubled)[1])
+    np.testing.assert_array_equal(trace[:, -1], 2 * label_bars(simulated(), **SMALL)["label"])
+
+
+def test_closes_alone_are_refused():
+    with pytest.raises(KbarsError, match="missing columns open, high, low"):
+        lines({"A": simulated()[["close"]]})
+
+
+def test_memory_is_bounded_on_an_endless_feed():
+    used = []
+
+    class Watching(Holder):
+        def next(self):
+            if len(self) in (3000, 6000):
+                gc.collect()
+                used.append(tracemalloc.get_traced_memory()[0])
+
+    label_bars(simulated(), **SMALL)
+    cerebro = bt.Cerebro(exactbars=1, stdstats=False)
+    cerebro.adddata(LiveFeed(dataname=simulated(6000)))
+    cerebro.addstrategy(Watching, indicator=FollowOn, settings=SMALL)
+    tracemalloc.start()
+    cerebro.run()
+    tracemalloc.stop()
+    assert used[1] - used[0] < 8 * 3000  # not one float for each bar
+
+
+def test_plot_without_a_display_shows_the_labels(tmp_path, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    cerebro = bt.Cerebro()
+    cerebro.adddata(BarFeed(dataname=simulated()))
+    cerebro.addstrategy(Holder, indicator=FollowOn, settings=SMALL)
+    cerebro.run()
+    assert "FollowOn (3, 40)" in plot_cerebro(cerebro, tmp_path / "chart.svg").read_text()
