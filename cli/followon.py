@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Option, Typer
 
 from .. import runs
 from ..data.settings import DEFAULT_SAMPLE
@@ -13,13 +13,19 @@ from ..strategies.settings import Account, RuleSettings
 from . import options
 from .output import deliver
 
+app = Typer()
+
 Placebos = Annotated[int, Option(help="How many runs with shifted labels the p-value rests on.")]
 
 
+@app.command()
 def backtest(
     sources: options.Sources = None,
     start: options.Start = None,
     end: options.End = None,
+    date_order: options.DateOrder = None,
+    decimal: options.Decimal = None,
+    adjusted: options.Adjusted = False,
     seed: options.Seed = CandleSettings.seed,
     placebos: Placebos = PLACEBOS,
     n_clusters: options.Clusters = CandleSettings.n_clusters,
@@ -39,14 +45,17 @@ def backtest(
     as_json: options.Json = False,
 ) -> None:
     """Backtest the follow-on strategy, and say whether the clusters earned anything (default: sample:nasdaq)."""
-    settings = _settings(locals())
-    deliver(runs.backtest(sources or DEFAULT_SAMPLE, **settings), out, no_report, as_json)
+    deliver(runs.backtest(**_arguments(locals())), out, no_report, as_json)
 
 
+@app.command()
 def signal(
     sources: options.Sources = None,
     start: options.Start = None,
     end: options.End = None,
+    date_order: options.DateOrder = None,
+    decimal: options.Decimal = None,
+    adjusted: options.Adjusted = False,
     seed: options.Seed = CandleSettings.seed,
     n_clusters: options.Clusters = CandleSettings.n_clusters,
     window: options.Window = CandleSettings.window,
@@ -59,9 +68,8 @@ def signal(
     as_json: options.Json = False,
 ) -> None:
     """Give each symbol's latest candle type, the odds of the next, and the weight to hold."""
-    settings = _settings(locals())
-    deliver(runs.signal(sources or DEFAULT_SAMPLE, **settings), out, no_report, as_json)
+    deliver(runs.signal(**_arguments(locals())), out, no_report, as_json)
 
 
-def _settings(given: dict[str, Any]) -> dict[str, Any]:
-    return options.run_settings(given) | {"features": options.parse_features(given["features"])}
+def _arguments(given: dict[str, Any]) -> dict[str, Any]:
+    return options.run_arguments(given, DEFAULT_SAMPLE) | {"features": options.parse_features(given["features"])}

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..base.errors import KbarsError
-from . import followon
+from . import candles, check, fetch, followon, patterns, portfolio, walk_forward
 from .output import printable
 
 app = typer.Typer(
@@ -14,8 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(followon.backtest)
-app.command()(followon.signal)
+for _module in (followon, candles, walk_forward, portfolio, patterns, fetch, check):
+    app.add_typer(_module.app)
 
 
 @app.callback(invoke_without_command=True)

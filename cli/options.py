@@ -5,15 +5,36 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from .. import data
 from ..indicators.settings import FEATURE_SETS
 from ..strategies.settings import RULES
 
+_READING = ("start", "end", "date_order", "decimal", "adjusted")
+_NOT_SETTINGS = ("sources", "out", "no_report", "as_json", "jobs", "scheduler")
+
 Sources = Annotated[
     list[str] | None,
-    Argument(help="Price files, or sample:nasdaq, sample:sp500 or sample:stocks.", show_default=False),
+    Argument(help="Files, folders, tickers, or sample:nasdaq, sample:sp500 or sample:stocks.", show_default=False),
 ]
-Start = Annotated[str | None, Option(help="The first date to read, such as 2013-01-01.")]
-End = Annotated[str | None, Option(help="The last date to read, included.")]
+_DATA = "Data"
+Start = Annotated[str | None, Option(help="The first date to read, such as 2013-01-01.", rich_help_panel=_DATA)]
+End = Annotated[str | None, Option(help="The last date to read, included.", rich_help_panel=_DATA)]
+DateOrder = Annotated[
+    str | None, Option(help="dmy, mdy or ymd, where a file could mean more than one.", rich_help_panel=_DATA)
+]
+Decimal = Annotated[
+    str | None, Option(help="The decimal mark, . or , where a file could mean either.", rich_help_panel=_DATA)
+]
+Adjusted = Annotated[
+    bool, Option("--adjusted", help="The prices are adjusted: look for no splits.", rich_help_panel=_DATA)
+]
+
+_WORKERS = "Workers"
+Jobs = Annotated[int | None, Option(help="How many cores to use. By default, all.", rich_help_panel=_WORKERS)]
+Scheduler = Annotated[
+    str | None, Option(help="Run on the Dask scheduler at this address.", metavar="ADDRESS", rich_help_panel=_WORKERS)
+]
+
 Seed = Annotated[int, Option(help="Fixes every random choice.")]
 
 _OUTPUT = "Output"
@@ -52,6 +73,8 @@ def parse_features(text: str) -> str | list[str]:
     return text.lower() if text.lower() in FEATURE_SETS else [name.strip() for name in text.split(",")]
 
 
-def run_settings(given: dict[str, Any]) -> dict[str, Any]:
-    """A command's arguments, less its sources and what concerns output. The rest have the run's own names."""
-    return {name: value for name, value in given.items() if name not in ("sources", "out", "no_report", "as_json")}
+def run_arguments(given: dict[str, Any], default_source: str | list[str]) -> dict[str, Any]:
+    """A run's arguments from a command's: the loaded `source`, and the settings, which have the run's own names."""
+    reading = {name: given[name] for name in _READING}
+    settings = {name: value for name, value in given.items() if name not in (*_READING, *_NOT_SETTINGS)}
+    return {"source": data.load_prices(given["sources"] or default_source, **reading), **settings}

@@ -1,2 +1,5 @@
+from .choice import choose_k as choose_k
+from .dtw import dtw_distances as dtw_distances
+from .series import SeriesKMeans as SeriesKMeans
 from .settings import SlidingSettings as SlidingSettings
 from .sliding import SlidingKMeans as SlidingKMeans

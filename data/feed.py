@@ -41,6 +41,10 @@ class BarFeed(bt.feed.DataBase):
             self.p.timeframe, self.p.compression = _timeframe(bar_days(columns["datetime"]))
         self.extra_lines: dict[str, Any] = {}
         self._columns = [(self._line(name), values) for name, values in columns.items()]
+        self._ticks = [
+            (f"tick_{name}", getattr(self.lines, name)) for name in self.getlinealiases() if name != "datetime"
+        ]
+        self._ticks.append(("tick_last", self.lines.close))
         self._bulk = False
 
     def _line(self, name: str) -> Any:
@@ -62,7 +66,7 @@ class BarFeed(bt.feed.DataBase):
         if self._row >= len(self._columns[0][1]):
             return False
         for line, values in self._columns:
-            line[0] = values[self._row]
+            line.array[line._idx] = values.item(self._row)
         return True
 
     def preload(self) -> None:
@@ -79,8 +83,8 @@ class BarFeed(bt.feed.DataBase):
         self._tick_nullify()
         self._row, self._bulk, self._buffers = len(days), True, self.lines.lines
 
-    # Once loaded in bulk, the feed skips backtrader's bookkeeping for replayed ticks, and the layers of
-    # calls between a feed and its buffers. These run on every bar, and take most of an empty run.
+    # The methods below run on every bar, and take most of an empty run. They skip the layers of calls between
+    # a feed and its buffers and, once it is loaded in bulk, the bookkeeping that only replayed ticks need.
 
     def advance(self, size: int = 1, datamaster: Any = None, ticks: bool = True) -> None:
         if not self._bulk or datamaster is not None:
@@ -95,8 +99,9 @@ class BarFeed(bt.feed.DataBase):
         return days.array[days.lencount] if days.lencount < len(days.array) - days.extension else np.inf
 
     def _tick_fill(self, force: bool = False) -> None:
-        if not self._bulk:
-            super()._tick_fill(force)
+        if not self._bulk and (force or vars(self).get("tick_close") is None):
+            for name, line in self._ticks:
+                setattr(self, name, line.array[line._idx])
 
     def __len__(self) -> int:
         return self.lines.lines[0].lencount

@@ -19,7 +19,15 @@ Source: TypeAlias = "PathLike | pd.DataFrame | Mapping[str, pd.DataFrame] | Sequ
 DateLike: TypeAlias = str | datetime.date | None
 
 
-def load_prices(source: Source, start: DateLike = None, end: DateLike = None) -> Prices:
+def load_prices(
+    source: Source,
+    start: DateLike = None,
+    end: DateLike = None,
+    *,
+    date_order: str | None = None,
+    decimal: str | None = None,
+    adjusted: bool = False,
+) -> Prices:
     """Read prices into clean, adjusted bars.
 
     Parameters

@@ -16,11 +16,17 @@ class Prices(Mapping[str, pd.DataFrame]):
     ----------
     notes : list of str
         All that was dropped, repaired or doubted. Each note starts with its symbol.
+    doubts : list of str
+        Those of the notes that may mean a wrong result. Reports put them first.
     """
 
-    def __init__(self, bars: Mapping[str, pd.DataFrame], notes: Iterable[str] = ()) -> None:
+    def __init__(self, bars: Mapping[str, pd.DataFrame], notes: Iterable[str] = (), doubts: Iterable[str] = ()) -> None:
         self._bars = dict(bars)
-        self.notes = list(notes)
+        self.notes, self.doubts = list(notes), list(doubts)
+
+    def only(self, symbols: Iterable[str]) -> "Prices":
+        """These symbols' bars, with all the notes."""
+        return Prices({symbol: self[symbol] for symbol in symbols}, self.notes, self.doubts)
 
     def __getitem__(self, symbol: str) -> pd.DataFrame:
         return self._bars[symbol]

@@ -73,7 +73,8 @@ class CandleModel:
 
         `tables`, of shape (bars, k, 3), receives the forecast that each label would have had.
         """
-        outputs = np.full((len(rows), len(OUTPUTS)), np.nan)
+        outputs = np.empty((len(rows), len(OUTPUTS)))
+        outputs.fill(np.nan)
         known = self._skip_known(rows) if self._resuming else 0
         fault = take_bars(self._state, rows[known:], outputs[known:], tables[known:])
         if fault >= 0:

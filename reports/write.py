@@ -22,6 +22,12 @@ from .tearsheet import tearsheet_html
 _LAYOUTS = {
     "BacktestResult": ".backtest",
     "SignalResult": ".signal",
+    "CandleStudy": ".candle_study",
+    "WalkForwardResult": ".walk_forward",
+    "AssetClusters": ".asset_clusters",
+    "PortfolioStudy": ".portfolio_study",
+    "PatternStudy": ".pattern_study",
+    "ScanResult": ".scan",
 }
 
 

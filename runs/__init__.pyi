@@ -1,5 +1,10 @@
+from .audit import audit_lookahead as audit_lookahead
 from .backtests import BacktestResult as BacktestResult
 from .backtests import backtest as backtest
+from .candles import candle_study as candle_study
+from .portfolios import portfolio_study as portfolio_study
 from .result import Result as Result
+from .scanner import scan as scan
 from .signals import SignalResult as SignalResult
 from .signals import signal as signal
+from .walkforward import walk_forward as walk_forward

@@ -142,7 +142,7 @@ def backtest(
     require_whole("placebos", placebos, 0, MAX_PLACEBOS)
     loaded = load_prices(source, start, end)
     forecasts, left_out = forecast_symbols(loaded, candles, spare_bars=2)
-    prices = Prices({symbol: loaded[symbol] for symbol in forecasts}, loaded.notes)
+    prices = loaded.only(forecasts)
     market = Market.from_prices(prices)
     slices = Slices(market, [each.frame.index for each in forecasts.values()])
 
@@ -199,12 +199,12 @@ def _trading_notes(
         passed = [each.frame["expected_return"].abs() > rule.threshold(each.bar_days) for each in forecasts.values()]
         if (share := np.concatenate(passed).mean()) < _RARELY:
             notes.append(
-                f"The forecast passed the threshold on only {share:.1%} of bars. A lower threshold_bps would trade more."
+                f"The forecast passed the threshold on only {share:.1%} of bars. A lower threshold_bps trades more."
             )
     for symbol, dates in strategy.fills[strategy.fills["kind"] == "close"].groupby("symbol").groups.items():
         notes.append(
-            f"{symbol}: {len(dates):,} orders from {format_date(dates[0])} to {format_date(dates[-1])} filled "
-            "at the next close, since the opens of that time repeat the close before them and could not be traded."
+            f"{symbol}: {len(dates):,} orders from {format_date(dates[0])} to {format_date(dates[-1])} "
+            "filled at the next close, since the opens then repeated the last close and could not be traded."
         )
     dearest = np.nanmax(engine.market.closes)
     if engine.account.whole_shares and dearest > 0.1 * engine.account.cash / len(forecasts):

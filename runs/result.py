@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..data.prices import Prices
 from ..data.timing import format_date
 
 _LIBRARIES = ("kbars", "backtrader", "numba", "numpy", "pandas", "quantstats")
@@ -63,6 +64,7 @@ def _heading(name: object) -> str:
 class Result(ABC):
     """The base of every run's result."""
 
+    prices: Prices
     notes: list[str]
 
     @property
@@ -100,9 +102,11 @@ class Result(ABC):
 
     @property
     def first_notes(self) -> list[str]:
-        """As many notes as a screen can spare, and a count of the rest."""
+        """As many notes as a screen can spare, doubts first, and a count of the rest."""
         rest = len(self.notes) - _MOST_NOTES
-        return self.notes[:_MOST_NOTES] + [f"And {rest:,} more notes, in the summary."] * (rest > 0)
+        return list(dict.fromkeys([*self.prices.doubts, *self.notes]))[:_MOST_NOTES] + [
+            f"And {rest:,} more notes, in the summary."
+        ] * (rest > 0)
 
     def __repr__(self) -> str:
         tables = [table.text().to_string(index=False, max_rows=30) for table in self.tables]

@@ -107,7 +107,7 @@ def signal(
         signals=signals,
         odds=odds,
         models={symbol: each.model for symbol, each in forecasts.items()},
-        prices=Prices({symbol: loaded[symbol] for symbol in forecasts}, loaded.notes),
+        prices=loaded.only(forecasts),
         settings={**asdict(candles), **vars(rule), "max_exposure": cap},
         notes=[*stale, *left_out, *loaded.notes],
     )

@@ -39,15 +39,20 @@ class CashBroker(bt.brokers.BackBroker):
             self.pending = deque(sorted(self.pending, key=lambda order: (order.isbuy(), *order.info.get("turn", ()))))
         super().next()
 
-    def _execute(self, order: Any, ago: Any = None, price: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if ago is not None and price is not None:
-            price *= 1 + (self.p.slip_perc if order.isbuy() else -self.p.slip_perc)
-            size, account = order.executed.remsize, self.p.account
-            if size * self.positions[order.data].size >= 0:
-                whole = order.info.get("whole_shares", account.whole_shares)
-                order.executed.remsize = affordable(size, price, self.cash, account.cost_bps / 1e4, whole)
-                if not order.executed.remsize:
-                    order.cancel()
-                    self.notify(order)
-                    return None
-        return super()._execute(order, ago, price, *args, **kwargs)
+    def _execute(self, order: Any, ago: Any = None, price: Any = None, **trial: Any) -> Any:
+        if ago is None or price is None:
+            return super()._execute(order, ago, price, **trial)
+        price *= 1 + (self.p.slip_perc if order.isbuy() else -self.p.slip_perc)
+        if order.isbuy() and self.positions[order.data].size >= 0:
+            account = self.p.account
+            whole = order.info.get("whole_shares", account.whole_shares)
+            order.executed.remsize = affordable(order.executed.remsize, price, self.cash, account.cost_bps / 1e4, whole)
+            if not order.executed.remsize:
+                order.cancel()
+                return self.notify(order)
+        # Covering a short can overdraw the account. That must not stop a sale, which brings cash in.
+        overdraft = min(self.cash, 0.0)
+        self.cash -= overdraft
+        super()._execute(order, ago, price, **trial)
+        self.cash += overdraft
+        return None

@@ -75,29 +75,32 @@ def run_ledger(market: Market, targets: Targets, account: Account) -> Curve:
 
 @inlined
 def _fill_orders(book: Array, fills: Array, step: int, cash: float, costs: _Costs, whole: bool) -> tuple[float, float]:
-    """Fill what can be filled at this step, in the broker's order. Return the cash and the value traded."""
+    """Fill what can be filled at this step. Return the cash and the value traded.
+
+    Only purchases that add to a holding depend on the cash, so they come last and the rest in any order.
+    No branch asks for an order's side, which the processor cannot guess.
+    """
     traded = 0.0
-    for side in (-1.0, 1.0):
-        for index in range(len(book)):
-            holding = book[index]
-            price = holding.written_at if holding.written_off else fills[step, index]
-            if holding.closing * side > 0 and not math.isnan(price):
-                value = holding.closing * price * (1 + side * costs.slippage)
-                cash, traded = cash - value - abs(value) * costs.commission, traded + abs(value)
-                holding.shares += holding.closing
-                holding.closing, holding.waiting = 0.0, holding.opening != 0
-        for index in range(len(book)):
-            holding = book[index]
-            if holding.opening * side > 0 and not math.isnan(fills[step, index]):
-                price = fills[step, index] * (1 + side * costs.slippage)
-                size = affordable(holding.opening, price, cash, costs.commission, whole)
-                cash, traded = (
-                    cash - size * price - abs(size) * costs.commission * price,
-                    traded + abs(size) * price,
-                )
-                holding.shares += size
-                holding.due |= fell_short(size, holding.opening)
-                holding.opening, holding.waiting = 0.0, holding.closing != 0
+    for index in range(len(book)):
+        holding = book[index]
+        price = holding.written_at if holding.written_off else fills[step, index]
+        if holding.waiting and not math.isnan(price):
+            sold = max(-holding.closing, 0.0) + max(-holding.opening, 0.0)
+            proceeds = sold * price * (1 - costs.slippage)
+            outlay = max(holding.closing, 0.0) * price * (1 + costs.slippage)
+            cash += proceeds * (1 - costs.commission) - outlay * (1 + costs.commission)
+            traded += proceeds + outlay
+            holding.shares = holding.shares + holding.closing + min(holding.opening, 0.0)
+            holding.closing, holding.waiting = 0.0, not holding.written_off
+    for index in range(len(book)):
+        holding, price = book[index], fills[step, index] * (1 + costs.slippage)
+        if holding.waiting and not math.isnan(price):
+            wanted = max(holding.opening, 0.0)
+            size = affordable(wanted, price, cash, costs.commission, whole)
+            cash, traded = cash - size * price - size * costs.commission * price, traded + size * price
+            holding.shares += size
+            holding.due |= fell_short(size, wanted)
+            holding.opening, holding.waiting = 0.0, False
     return cash, traded
 
 

@@ -136,7 +136,7 @@ def _draft(book: Array, desk: Any, equity: float, trim: bool) -> tuple[float, fl
             wanted = _round_down(holding.target * equity / close, desk.whole_shares) if holding.target else 0.0
             if wanted and abs(wanted - shares) * close < _DUST * equity:
                 wanted = shares
-            stays = 0.0 if wanted * shares <= 0 else wanted if abs(wanted) < abs(shares) else shares
+            stays = min(max(wanted, min(shares, 0.0)), max(shares, 0.0))
             holding.closing, holding.opening, holding.send = stays - shares, wanted - stays, True
             kept += (abs(stays) + abs(holding.closing) * desk.reserve) * close
             added += abs(holding.opening) * close
@@ -164,19 +164,19 @@ def plan_orders(book: Array, desk: Any, equity: float) -> bool:
     for index in range(len(book)):
         holding = book[index]
         if holding.send:
-            holding.due = holding.opening != 0 and room < added * (1 - SLACK)
+            holding.due = (holding.opening != 0) & (room < added * (1 - SLACK))
             holding.opening = _round_down(holding.opening * scale, desk.whole_shares)
-            holding.waiting = holding.closing != 0 or holding.opening != 0
+            holding.waiting = (holding.closing != 0) | (holding.opening != 0)
             any_sent = True
     return any_sent
 
 
 @inlined
 def affordable(size: float, price: float, cash: float, cost: float, whole: bool) -> float:
-    """As much of an opening order as leaves no debt, after a gap has moved the price it was sized at."""
-    if cash - size * price - abs(size) * cost * price >= 0:
+    """As much of a purchase as leaves no debt, after a gap has moved the price it was sized at."""
+    if cash - size * price - size * cost * price >= 0:
         return size
-    most = cash / (price * (1 + cost)) * (1 - 1e-13) if size > 0 and cash > 0 else 0.0
+    most = cash / (price * (1 + cost)) * (1 - 1e-13) if cash > 0 else 0.0
     return float(np.floor(most)) if whole else most
 
 

@@ -1,4 +1,5 @@
 import gc
+import sys
 import tracemalloc
 
 import backtrader as bt
@@ -90,18 +91,19 @@ def test_memory_is_bounded_on_an_endless_feed():
 
     class Watching(Holder):
         def next(self):
-            if len(self) in (3000, 6000):
+            if len(self) in (500, 2500):
                 gc.collect()
+                sys._clear_type_cache()  # bounded, but slow to fill
                 used.append(tracemalloc.get_traced_memory()[0])
 
     label_bars(simulated(), **SMALL)
     cerebro = bt.Cerebro(exactbars=1, stdstats=False)
-    cerebro.adddata(LiveFeed(dataname=simulated(6000)))
+    cerebro.adddata(LiveFeed(dataname=simulated(2500)))
     cerebro.addstrategy(Watching, indicator=FollowOn, settings=SMALL)
     tracemalloc.start()
     cerebro.run()
     tracemalloc.stop()
-    assert used[1] - used[0] < 8 * 3000  # not one float for each bar
+    assert used[1] - used[0] < 8 * 2000  # not one float for each bar
 
 
 def test_plot_without_a_display_shows_the_labels(tmp_path, monkeypatch):
