@@ -1,8 +1,10 @@
 import os
 import shutil
 import socket
+import uuid
 from pathlib import Path
 
+import curl_cffi
 import pytest
 from hypothesis import settings
 
@@ -14,8 +16,9 @@ class NetworkReached(BaseException):
     """Not an Exception, which a library might swallow."""
 
 
-@pytest.fixture(autouse=True)
-def offline(monkeypatch):
+@pytest.fixture(scope="session", autouse=True)
+def offline(tmp_path_factory):
+    """Hold for the whole session, so that fixtures of any scope keep off the network and the user's downloads."""
     connect = socket.socket.connect
 
     def loopback_only(self, address):
@@ -23,7 +26,22 @@ def offline(monkeypatch):
             raise NetworkReached(address)
         return connect(self, address)
 
-    monkeypatch.setattr(socket.socket, "connect", loopback_only)
+    def never(self, *args, **kwargs):
+        raise NetworkReached("libcurl")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socket.socket, "connect", loopback_only)
+        patch.setattr(curl_cffi.Curl, "perform", never)  # yfinance's transport opens its sockets in C
+        patch.setenv("KBARS_DOWNLOAD_DIR", str(tmp_path_factory.mktemp("downloads")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def downloads(tmp_path_factory, monkeypatch):
+    """Each test's own folder of downloads, not yet made. Compiled code stays in the cache that all tests share."""
+    folder = tmp_path_factory.getbasetemp() / f"downloads-{uuid.uuid4().hex}"
+    monkeypatch.setenv("KBARS_DOWNLOAD_DIR", str(folder))
+    return folder
 
 
 @pytest.fixture(scope="session")
