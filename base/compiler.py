@@ -7,11 +7,12 @@ counting, which would otherwise cost as much as the arithmetic in a short loop, 
 import functools
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import config, event
+from numba.core import caching, config, event
 from numba.extending import register_jitable
 
 from .files import cache_folder
@@ -25,13 +26,14 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 
 def compiled(function: Function) -> Function:
     """Compile a loop that Python calls, on first use, and keep it on disk. It runs without the GIL."""
-    # numba reads its cache folder when a function is decorated; the user's own functions keep theirs.
+    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    # numba reads its cache folder when a cache is made; the user's own functions keep theirs.
     settings: Any = config
     theirs, settings.CACHE_DIR = settings.CACHE_DIR, _machine_code_folder()
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-    finally:
-        settings.CACHE_DIR = theirs
+    with suppress(RuntimeError):  # no folder can be written to, so every process compiles
+        dispatcher._cache = _DisposableCache(function)
+    settings.CACHE_DIR = theirs
+    return dispatcher
 
 
 def subroutine(function: Function) -> Function:
@@ -60,6 +62,22 @@ def _machine_code_folder() -> str:
     sources = (path.read_bytes() for folder in _FOLDERS for path in sorted((root / folder).glob("*.py")))
     digest = hashlib.sha256(b"".join(source for source in sources if b"compiler import" in source))
     return str(cache_folder() / "compiled" / digest.hexdigest()[:16])
+
+
+class _DisposableCache(caching.FunctionCache):
+    """A damaged file or a full disk costs a compilation, not the run."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # bad bytes can raise nearly anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
 
 
 class _CompileNotice(event.Listener):

@@ -74,6 +74,7 @@ class Execution:
         self._days = [0.0] * len(self._feeds)
         self._live: dict[int, list[Any]] = {}
         self._cost = self._headroom = 0.0
+        self._least_memory = len(self._feeds) > 1 and strategy.cerebro.p.exactbars > 0
 
     @property
     def weights(self) -> Array:
@@ -103,6 +104,8 @@ class Execution:
         """Hear what became of earlier orders, and send those that this close calls for."""
         now = self._strategy.lines.datetime[0]
         self._read_bars()
+        if self._least_memory and len({days.lencount for days, _, _ in self._lines}) > 1:
+            raise KbarsError("With exactbars=1 backtrader loses bars of feeds whose dates differ. Use exactbars=-1.")
         if self._live:
             self._settle(now)
         # A real broker deals with ended feeds itself, so for one no time passes and none goes silent.

@@ -131,3 +131,9 @@ def test_a_cheating_broker_never_fills_on_the_deciding_bar():
     assert fills(trade({"A": bars}, {0: [0.19]}, broker)[0]) == [(0, 2, 90)]
     with pytest.raises(KbarsError, match="cheat_on_open"):
         trade({"A": bars.iloc[[0, 2]], "B": bars}, {0: [0.5, 0]}, plain(), cheat_on_open=True)
+
+
+def test_least_memory_is_refused_where_backtrader_would_lose_bars():
+    frames = {"A": simulated(40), "B": simulated(40).drop(simulated(40).index[20])}
+    with pytest.raises(KbarsError, match="exactbars=-1"):
+        trade(frames, {0: [0.5, 0.5]}, exactbars=1)
