@@ -15,7 +15,7 @@ def test_direction_goes_while_volatility_and_drift_stay():
     bars = simulated(4000, edge=-0.4, drift=0.3)
     noise = flip_signs({"A": bars}, 1)["A"]
     assert returns(bars).autocorr() < -0.25
-    assert abs(returns(noise).autocorr()) < 0.06
+    assert abs(np.mean([returns(flip_signs({"A": bars}, seed)["A"]).autocorr() for seed in range(40)])) < 0.015
     assert np.corrcoef(returns(bars).abs(), returns(noise).abs())[0, 1] > 0.98
     assert noise["close"].iloc[[0, -1]].tolist() == pytest.approx(bars["close"].iloc[[0, -1]].tolist(), rel=1e-11)
     assert (noise["high"] == noise[OHLC].max(axis=1)).all()
