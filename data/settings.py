@@ -1,3 +1,10 @@
-"""Defaults of the data folder."""
+"""Defaults and limits of the data folder."""
 
 DEFAULT_SAMPLE = "sample:nasdaq"
+
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+DECIMAL_MARKS = (".", ",")
+
+MAX_TEXT_BYTES = 2_000_000_000  # of one text file, unpacked
+MAX_COLUMNS = 50_000
+MAX_TITLE_ROWS = 100  # above a table

@@ -1,0 +1,271 @@
+"""Dates as people write them: in any order, with month names, as epochs or spreadsheet serials, with time zones."""
+
+import datetime
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..base.arrays import Array
+from ..base.errors import KbarsError, require_choice
+from .grid import is_text, text_of, to_arrow
+from .numbers import BLANK, matches, pc
+from .settings import DATE_ORDERS
+
+_NAT = np.datetime64("NaT", "us")
+_EARLIEST, _LATEST = np.datetime64("1700", "us"), np.datetime64("2200", "us")
+
+# How months begin in English, German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTHS = (
+    "jan ene gen|feb fev|mar mrz mrt maa|apr avr abr|may mai mag mei|jun juin giu|jul juil lug|aug aou ago|sep set|"
+    "oct okt ott out|nov|dec dez dic"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
+_PART = r"\d{1,4}|\pL{3,10}"
+_BETWEEN = r"(?:st|nd|rd|th)?(?:[-/., ]+(?:de )?|[年月년월] ?)"
+_CLOCK = (
+    r"(?P<hour>\d\d?)(?:[:.-]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:\.\d+)?))?)? ?(?P<half>[ap]m)?"
+    r" ?(?P<zone>z|utc|gmt|[a-z]{1,3}t|[a-z]+/[a-z_]+)? ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+)
+_DATE = (
+    rf"^{_WEEKDAY}(?:(?P<a>{_PART}){_BETWEEN}(?P<b>{_PART})(?:{_BETWEEN}(?P<c>\d{{1,4}}))?[.日일]?|"
+    rf"(?P<packed>\d{{8}}|\d{{6}}|\d\d?[a-z]{{3}}\d{{2,4}}))(?:(?:,? +|[t_;]|\b-|:)(?P<clock>\d.*))?$"
+)
+
+
+def parse_dates(series: pd.Series, date_order: str | None = None) -> pd.Series:
+    """A column as naive times, NaT where blank. Times with a zone keep their own clock, and so their day.
+
+    `date_order` is "dmy", "mdy" or "ymd". Without it the order is read from the column, and refused if two fit.
+    """
+    column = to_arrow(series)
+    dates, _ = read_dates(column, date_order)
+    if len(unread := unread_rows(column, dates)):
+        raise not_a_date(str(series.name), column, unread[0])
+    return pd.Series(dates, series.index, name=series.name)
+
+
+def unread_rows(column: Any, dates: Array) -> Array:
+    """The rows that are not blank and yet gave no date."""
+    rows = np.flatnonzero(np.isnat(dates))
+    return rows[~matches(column.take(rows).cast(pa.string()).fill_null(""), BLANK)] if len(rows) else rows
+
+
+def not_a_date(name: str, column: Any, row: int) -> KbarsError:
+    """The error for a cell that `read_dates` could not read."""
+    return KbarsError(f"{name} is {text_of(column, row)} in data row {row + 1:,}. Write a date such as 2024-01-31.")
+
+
+def read_dates(column: Any, order: str | None = None) -> tuple[Array, Array | None]:
+    """An Arrow array as `datetime64[us]` on its own clock, NaT where unreadable; and as UTC, if it has zones."""
+    if order is not None:
+        require_choice("date_order", order, DATE_ORDERS)
+    utc = None
+    if pa.types.is_timestamp(column.type):
+        local = _times(pc.local_timestamp(column) if column.type.tz else column)
+        utc = _times(column) if column.type.tz else None
+    elif is_text(column):
+        local, utc = _from_text(column, order)
+    else:
+        local = _from_numbers(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), order)
+    wild = (local < _EARLIEST) | (local > _LATEST)
+    return (np.where(wild, _NAT, local) if wild.any() else local), utc
+
+
+def read_clock(column: Any) -> Array:
+    """Times of day as `timedelta64[us]`, NaT where unreadable: 09:30, 9:30 PM, 093000, 930 or a fraction of a day."""
+    coded = pc.utf8_lower(pc.utf8_trim_whitespace(column.cast(pa.string()))).fill_null("0").dictionary_encode()
+    cells = coded.dictionary
+    if matches(cells, r"^0(\.\d+)?$").all():
+        clock = np.round(cells.cast(pa.float64()).to_numpy() * 86_400).astype("timedelta64[s]")
+    else:
+        if matches(cells, r"^\d{1,6}$").all():  # a spreadsheet drops the leading zeros
+            cells = pc.utf8_lpad(
+                cells, 6 if matches(cells, r"\d{5}").any() else 4 if matches(cells, r"\d{3}").any() else 2, "0"
+            )
+        clock = _clock(cells)[0]
+    return clock.astype("timedelta64[us]")[coded.indices.to_numpy()]
+
+
+def _times(column: Any) -> Array:
+    return column.to_numpy(zero_copy_only=False).astype("datetime64[us]", copy=False)
+
+
+def _from_text(column: Any, order: str | None) -> tuple[Array, Array | None]:
+    try:
+        column.slice(0, 5).cast(pa.timestamp("us"))  # a cast that fails is slow, so fail early
+        return _times(column.cast(pa.timestamp("us"))), None
+    except pa.ArrowInvalid:
+        column = pc.utf8_trim(column, " \t\xa0'")
+    if matches(column, r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[-+]\d\d:\d\d$").all():
+        try:
+            local = pc.binary_replace_slice(column, 19, 25, "").cast(pa.timestamp("us"))
+            return _times(local), _times(column.cast(pa.timestamp("us", "UTC")))
+        except pa.ArrowInvalid:
+            pass
+    numeric = matches(column, r"^-?\d+([.,]\d+)?$")
+    if numeric.sum() > (len(column) - column.null_count) / 2:
+        digits = pc.replace_substring(pc.if_else(numeric, column, None), ",", ".")
+        return _from_numbers(digits.cast(pa.float64()).to_numpy(zero_copy_only=False), order), None
+    return _from_spelling(column, order)
+
+
+def _from_numbers(numbers: Array, order: str | None) -> Array:
+    known = np.abs(numbers) < 9e18
+    dates, values = np.full(len(numbers), _NAT), numbers[known]
+    if not len(values):
+        return dates
+    low, high = values.min(), np.abs(values).max()
+    if low >= 1700 and high < 2200:
+        dates[known] = (values - 1970).astype(np.int64).astype("datetime64[Y]")
+    elif low > 3000 and high < 80_000 and order is None:  # a spreadsheet's days since 1899-12-30
+        dates[known] = np.round((values - 25_569) * 86_400).astype("datetime64[s]")
+    elif high < 1e8:
+        if (values % 1 == 0).all() and low > 3000:
+            digits = pc.utf8_lpad(pa.array(values.astype(np.int64)).cast(pa.string()), 6 if high < 1e6 else 8, "0")
+            dates[known] = _from_spelling(digits, order)[0]
+    else:
+        packed = _from_digits(values, high)
+        dates[known] = _from_epochs(values, high) if packed is None else packed
+    return dates
+
+
+def _from_digits(values: Array, high: float) -> Array | None:
+    """Times written as 202401311530 or 20240131153000, if they all are."""
+    if not (1.9e11 < high < 2.2e11 or 1.9e13 < high < 2.2e13):
+        return None
+    days, clock = np.divmod(values.astype(np.int64) * (100 if high < 1e12 else 1), 1_000_000)
+    seconds = clock // 10_000 * 3600 + clock // 100 % 100 * 60 + clock % 100
+    dates = _calendar(days // 10_000, days // 100 % 100, days % 100) + seconds.astype("timedelta64[s]")
+    return None if np.isnat(dates).any() else dates
+
+
+def _from_epochs(values: Array, high: float) -> Array:
+    """Seconds to nanoseconds since 1970, by size. Exchanges have changed the unit half-way through a history."""
+    limits, micros = [5e9, 5e12, 5e15], np.array([1e6, 1e3, 1, 1e-3])
+    each = values * micros[np.searchsorted(limits, np.abs(values))]
+    times = each if 1e15 < each.min() <= each.max() < 2.5e15 else values * micros[np.searchsorted(limits, high)]
+    return np.round(times).astype(np.int64).view("datetime64[us]")
+
+
+def _from_spelling(column: Any, order: str | None) -> tuple[Array, Array | None]:
+    parts = pc.extract_regex(pc.utf8_lower(column), _DATE)
+    a, b, c, packed, clock = (part.fill_null("") for part in parts.flatten())
+    if (is_packed := matches(packed, ".")).any():
+        a, b, c = (pc.if_else(is_packed, new, old) for new, old in zip(_unpack(packed, order), (a, b, c)))
+    days = _read_days(column, [a, b, c], order)
+    coded = clock.dictionary_encode()
+    clock, offset = _clock(pc.if_else(pc.equal(coded.dictionary, ""), "0", coded.dictionary))
+    local = days + clock[rows := coded.indices.to_numpy()]
+    return local, None if offset is None else local - offset[rows]
+
+
+def _unpack(packed: Any, order: str | None) -> list[Any]:
+    """The three parts of dates with nothing between them: 20240131, 31012024, 240131, 202401, 31jan2024."""
+    filled = packed.filter(pc.not_equal(packed, ""))
+    if matches(filled, "[a-z]").any():
+        pattern = r"^(?P<a>\d+)(?P<b>[a-z]+)(?P<c>\d+)$"
+    elif order is None and matches(filled, r"^(19|20)\d\d(0[1-9]|1[0-2])$").all():
+        pattern = r"^(?P<a>\d{4})(?P<b>\d\d)(?P<c>)$"
+    elif matches(filled, r"^(1[789]|2[01])\d\d[01]\d{3}$").mean() > 0.5:
+        pattern = r"^(?P<a>\d{4})(?P<b>\d\d)(?P<c>\d\d)$"
+    else:
+        pattern = r"^(?P<a>\d\d)(?P<b>\d\d)(?P<c>\d+)$"
+    return [part.fill_null("") for part in pc.extract_regex(packed, pattern).flatten()]
+
+
+def _read_days(column: Any, parts: list[Any], order: str | None) -> Array:
+    """The days that three parts spell, in the one order that fits every row."""
+    (a, a_long, a_named), (b, b_long, b_named), (c, c_long, _) = map(_read_part, parts)
+    monthly = c == -1
+    fixed = np.select(
+        [monthly & a_long, monthly & b_long, monthly, a_long, a_named],
+        [_calendar(a, b, 1), _calendar(b, a, 1), _NAT, _calendar(a, b, c), _calendar(_year(c), a, b)],
+        _NAT,
+    )
+    free = ~(monthly | a_long | a_named)
+    if not free.any():
+        return fixed
+    dmy = _calendar(_year(c), b, a)
+    readings = {
+        "dmy": dmy,
+        "mdy": np.where(b_named, dmy, _calendar(_year(c), a, b)),
+        "ymd": np.where(c_long, np.where(b_named, dmy, _NAT), _calendar(_year(a), b, c)),
+    }
+    readings = {name: np.where(free, days, fixed) for name, days in readings.items()}
+    return readings[order or _settle_order(column, readings, bool(b_named.any()))]
+
+
+def _settle_order(column: Any, readings: dict[str, Array], named: bool) -> str:
+    missed = {name: np.isnat(days) for name, days in readings.items()}
+    fewest = min(rows.sum() for rows in missed.values())
+    fitting = [name for name in readings if missed[name].sum() == fewest]
+    if "ymd" in fitting and len(fitting) > 1:
+        # A two-digit year could be at either end. The wrong end scrambles the rows, or puts them years apart.
+        first, last = (_disorder(readings[name]) for name in ("ymd", fitting[0]))
+        fitting = ["ymd"] if first < last else fitting[:-1] if first > last or named else fitting
+    day_first, month_first = missed["mdy"] & ~missed["dmy"], missed["dmy"] & ~missed["mdy"]
+    if fitting[0] != "ymd" and day_first.any() and month_first.any():
+        raise KbarsError(
+            f"The dates mix day first, as in {text_of(column, day_first.argmax())}, and month first, as in "
+            f"{text_of(column, month_first.argmax())}. Export them again in one order."
+        )
+    best = readings[fitting[0]]
+    for other in fitting[1:]:
+        if (differ := best.view(np.int64) != readings[other].view(np.int64)).any():
+            row = int(differ.argmax())
+            raise KbarsError(
+                f"The date {text_of(column, row)} in data row {row + 1:,} could have the day or "
+                f"the month first. Give --date-order {' or '.join(fitting)} (date_order= in Python)."
+            )
+    return fitting[0]
+
+
+def _disorder(days: Array) -> tuple[int, bool]:
+    steps = np.diff(days[~np.isnat(days)]) / np.timedelta64(1, "D")
+    steps = steps[steps != 0]
+    return min(int((steps > 0).sum()), int((steps < 0).sum())), bool(len(steps) and np.median(np.abs(steps)) > 360)
+
+
+def _read_part(part: Any) -> tuple[Array, Array, Array]:
+    """Each cell's number (-1 if none), whether it has four digits, and whether it is a month's name."""
+    coded = part.dictionary_encode()
+    words = coded.dictionary.to_pylist()
+    table = [(int(word), len(word) == 4, 0) if word.isdecimal() else (_month(word), 0, bool(word)) for word in words]
+    numbers, long, named = np.array(table, np.int64).reshape(-1, 3).T[:, coded.indices.to_numpy()]
+    return numbers, long > 0, named > 0
+
+
+def _month(word: str) -> int:
+    plain = unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode()
+    return next((n for n, starts in enumerate(_MONTHS.split("|"), 1) if plain.startswith(tuple(starts.split()))), -1)
+
+
+def _year(years: Array) -> Array:
+    """Two digits mean the latest such year up to next year."""
+    latest = datetime.date.today().year + 1
+    return np.where(years < 100, latest - (latest - years) % 100, years)
+
+
+def _calendar(years: Array, months: Array, days: Array | int) -> Array:
+    starts = ((years - 1970) * 12 + months - 1).astype("datetime64[M]")
+    dates = starts.astype("datetime64[D]") + (days - 1)
+    real = (years > 999) & (months >= 1) & (months <= 12) & (dates.astype("datetime64[M]") == starts)
+    return np.where(real, dates.astype("datetime64[us]"), _NAT)
+
+
+def _clock(cells: Any) -> tuple[Array, Array | None]:
+    """Times since midnight, and the offsets from UTC if any is given."""
+    found = pc.extract_regex(pc.utf8_normalize(cells, "NFKC"), f"^{_CLOCK}$")
+    parts = {field.name: part.fill_null("") for field, part in zip(found.type, found.flatten())}
+    hour, minute, second, hours, minutes = (
+        pc.utf8_lpad(parts[name], 1, "0").cast(pa.float64()).to_numpy()
+        for name in ("hour", "minute", "second", "hours", "minutes")
+    )
+    hour = np.where(matches(parts["half"], "."), hour % 12 + 12 * matches(parts["half"], "p"), hour)
+    real = matches(parts["hour"], ".") & (hour <= 24) & (minute < 60) & (second < 61)
+    clock = np.where(real, np.round((hour * 3600 + minute * 60 + second) * 1e6), np.nan).astype("timedelta64[us]")
+    offset = ((hours * 60 + minutes) * np.where(matches(parts["sign"], "-"), -1, 1)).astype("timedelta64[m]")
+    return clock, offset if matches(parts["sign"], ".").any() else None
