@@ -8,6 +8,7 @@ import backtrader as bt
 import numpy as np
 import pandas as pd
 
+from ..base.parallel import within_task
 from ..base.progress import track
 from ..data.feed import BarFeed
 from ..data.prices import OHLC
@@ -108,7 +109,8 @@ class _Equity(bt.Analyzer):
 
     def start(self) -> None:
         self.values: list[float] = []
-        self._ticks = track(range(0, self.p.steps, _STEPS_PER_TICK), f"Trading {self.p.name}")
+        ticks = range(0, self.p.steps, _STEPS_PER_TICK)
+        self._ticks = iter(()) if within_task() else track(ticks, f"Trading {self.p.name}")
 
     def next(self) -> None:
         if len(self.values) % _STEPS_PER_TICK == 0:

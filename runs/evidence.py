@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.progress import track
+from ..base.parallel import spread
 from ..strategies.ledger import run_ledger
 from ..strategies.market import Targets
 from ..strategies.settings import MAX_COST_BPS
@@ -85,5 +86,9 @@ def break_even(engine: Engine, strategy: Targets, benchmark: Targets) -> float |
 def weigh_evidence(engine: Engine, shifted: Callable[[Array], Targets], shifts: Array, benchmark: Targets) -> Evidence:
     """Test a strategy whose targets, with each symbol's labels shifted by so many bars, `shifted` gives."""
     real = shifted(np.zeros(shifts.shape[1], int))
-    placebos = np.array([ledger_sharpe(engine, shifted(row)) for row in track(shifts, "Running placebos")])
+    placebos = np.array(spread(partial(_placebo, replace(engine, prices={}), shifted), shifts, "Running placebos"))
     return Evidence(rank_p_value(ledger_sharpe(engine, real), placebos), break_even(engine, real, benchmark), placebos)
+
+
+def _placebo(engine: Engine, shifted: Callable[[Array], Targets], shifts: Array) -> float:
+    return ledger_sharpe(engine, shifted(shifts))

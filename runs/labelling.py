@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from ..base.errors import KbarsError
-from ..base.progress import track
+from ..base.parallel import spread
 from ..data.prices import OHLC, require_columns
 from ..indicators.settings import CandleSettings
 from ..strategies.forecasts import Forecasts
@@ -34,6 +34,5 @@ def forecast_symbols(
         for symbol in short
     ]
     kept = [symbol for symbol in prices if usable[symbol] >= settings.window]
-    return {
-        symbol: Forecasts.from_bars(prices[symbol], symbol, settings) for symbol in track(kept, "Labelling candles")
-    }, notes
+    tasks = [(prices[symbol], symbol, settings) for symbol in kept]
+    return dict(zip(kept, spread(lambda task: Forecasts.from_bars(*task), tasks, "Labelling candles"))), notes

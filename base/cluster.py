@@ -1,0 +1,96 @@
+"""The Dask side of `parallel.py`."""
+
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from .errors import KbarsError
+from .version import code_version
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 60  # to wait for a worker, when the cluster has none
+_QUEUED_PER_THREAD = 3  # batches in the cluster at once, which bounds its memory
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """A client of the scheduler at `address`, once it has a worker."""
+    if not isinstance(address, str) or not address.strip():
+        raise KbarsError(f"scheduler must be an address such as tcp://127.0.0.1:8786, not {address!r}.")
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise KbarsError('A scheduler needs Dask. Install it with: pip install "kbars[dask]"') from error
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise KbarsError(f"No Dask scheduler answered at {address}. Check the address, or start one.") from error
+    with client:
+        _await_worker(client)
+        yield client
+
+
+def count_threads(client: Any) -> int:
+    """How many tasks the cluster can run at once."""
+    return max(sum(client.nthreads().values()), 1)
+
+
+def run_on_cluster(
+    client: Any, function: Callable[[Any], list[Any]], batches: Sequence[Any]
+) -> Generator[Any, None, None]:
+    """Yield the items of each `function(batch)` as it ends. The scheduler runs a lost worker's batches again."""
+    import cloudpickle
+    from distributed import KilledWorker, wait
+    from distributed.client import FutureCancelledError
+
+    def submit(*arguments: Any) -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return client.submit(*arguments, pure=False)
+
+    def unpack(pickled: bytes) -> Any:  # nested, so that it travels by value and runs where kbars is missing
+        return cloudpickle.loads(pickled)
+
+    # As a task and not scattered data, the function outlives any worker that held it.
+    shared, waiting, running = submit(unpack, cloudpickle.dumps(function)), iter(batches), set()
+    try:
+        while True:
+            room = _QUEUED_PER_THREAD * count_threads(client) - len(running)
+            fresh = islice(waiting, max(room, 0))
+            running |= {submit(_call, shared, cloudpickle.dumps(batch), code_version()) for batch in fresh}
+            if not running:
+                return
+            try:
+                done, running = wait(running, timeout=1, return_when="FIRST_COMPLETED")
+            except TimeoutError:
+                _await_worker(client)
+                continue
+            for future in done:
+                yield from future.result()
+    except KilledWorker as error:
+        raise KbarsError("The same task killed several Dask workers. Give them more memory.") from error
+    except ModuleNotFoundError as error:
+        raise KbarsError(f"The Dask workers cannot import {error.name}. Install it on each of them.") from error
+    except (FutureCancelledError, OSError) as error:
+        raise KbarsError(f"The Dask scheduler was lost: {error}. Start it again, and repeat the run.") from error
+    finally:
+        if client.status == "running":
+            client.cancel([*running, shared])
+
+
+def _call(function: Callable[[Any], list[Any]], batch: bytes, version: str) -> list[Any]:
+    import cloudpickle
+
+    if version != code_version():
+        raise KbarsError("A Dask worker has another version of kbars. Install the same one on all, and restart them.")
+    return function(cloudpickle.loads(batch))
+
+
+def _await_worker(client: Any) -> None:
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError as error:
+        address = client.scheduler.address
+        raise KbarsError(f"The Dask scheduler has no workers. Start one with: dask worker {address}") from error
