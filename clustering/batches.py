@@ -1,0 +1,145 @@
+"""Check series, cut them into batches for the compiled loops, and share the batches among threads."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.errors import KbarsError, require_whole
+from ..base.limits import MAX_FEATURES, MAX_WINDOW
+from .lanes import LANES
+from .warping import NO_BAND, Series, measure, new_room
+
+CELLS_PER_TASK = 4_000_000  # about half a millisecond: less is not worth handing to a thread
+_MOST_THREADS = 4096
+
+
+class Threads(NamedTuple):
+    """How many threads there are, and a `map` that uses them and keeps the order."""
+
+    size: int
+    map: Callable[..., Iterator[Any]]
+
+    def share(self, work: Callable[[slice], object], items: int, cells: int) -> None:
+        """Call `work` on slices that cover `items`, which take this many `cells` of warping in all."""
+        parts = min(items, cells // CELLS_PER_TASK, max(self.size, cells // (100 * CELLS_PER_TASK)))
+        if parts < 2:
+            work(slice(0, items))
+        else:
+            list(self.map(work, [slice(items * part // parts, items * (part + 1) // parts) for part in range(parts)]))
+
+
+@contextmanager
+def threads(jobs: int | None) -> Iterator[Threads]:
+    """`jobs` threads; with None or -1, one for each core, or as many as `NUMBA_NUM_THREADS` says."""
+    size = int(getattr(numba.config, "NUMBA_NUM_THREADS")) if jobs in (None, -1) else jobs  # noqa: B009
+    require_whole("jobs", size, 1, _MOST_THREADS)
+    if size == 1:
+        yield Threads(1, map)
+        return
+    pool = ThreadPoolExecutor(size)
+    try:
+        yield Threads(int(size or 1), pool.map)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def band_width(band: int | None) -> int:
+    """A user's band as the compiled loops take it."""
+    if band is None:
+        return NO_BAND
+    require_whole("band", band, 0, NO_BAND)
+    return int(band)
+
+
+def checked_series(given: Any, name: str) -> Series:
+    """Series from an array, where trailing NaN ends a series early, or from a list of any lengths.
+
+    Short series are padded with their last point. An array of floats without padding is not copied.
+    """
+    try:
+        values = _stacked(given)
+    except (TypeError, ValueError) as error:
+        raise KbarsError(f"{name} must hold series of numbers, all with the same channels: {error}") from error
+    values = values.reshape(1, -1, 1) if values.ndim == 1 else values[:, :, None] if values.ndim == 2 else values
+    if values.ndim != 3 or not values.size:
+        raise KbarsError(f"{name} must have the shape (series, length, channels), none of them 0, not {values.shape}.")
+    require_whole(f"The length of the series in {name}", values.shape[1], 1, MAX_WINDOW)
+    require_whole(f"The number of channels in {name}", values.shape[2], 1, MAX_FEATURES)
+    count, steps, _ = values.shape
+    lengths = np.full(count, steps)
+    if not (np.isfinite(values.min()) and np.isfinite(values.max())):
+        lengths -= np.isnan(values).all(axis=2)[:, ::-1].argmin(axis=1)
+        values = values[np.arange(count)[:, None], np.minimum(np.arange(steps), lengths[:, None] - 1)]
+        if len(bad := np.flatnonzero(~np.isfinite(values).all(axis=(1, 2)))):
+            raise KbarsError(f"Series {bad[0]} of {name} has a missing or infinite value. NaN may only pad its end.")
+    return Series(np.require(values, requirements=["C", "W"]), lengths)
+
+
+def _stacked(given: Any) -> Array:
+    if isinstance(given, Sequence) and len({np.shape(each) for each in given}) > 1:
+        ragged = [np.asarray(each, float).reshape(len(each), -1) for each in given]
+        longest = max(map(len, ragged))
+        return np.stack([np.pad(each, ((0, longest - len(each)), (0, 0)), constant_values=np.nan) for each in ragged])
+    values = np.asarray(given)
+    return values if values.dtype == np.float32 else values.astype(float, casting="same_kind", copy=False)
+
+
+def cut_batches(series: Series, members: Array, queries: Array, band: int) -> tuple[Array, Array]:
+    """Batches for pairs of a series and a query, which come in order of query, and the order of pairs they use.
+
+    Series of like lengths go together. Under a band their lengths must be equal, since its edges depend on them.
+    """
+    lengths, order = series.lengths[members], np.arange(len(members))
+    fresh = queries[1:] != queries[:-1]
+    if lengths.min() < lengths.max():
+        order = np.lexsort((lengths, queries))
+        fresh |= (np.diff(lengths[order]) != 0) & (band != NO_BAND)
+    edges = np.concatenate([[0], np.flatnonzero(fresh) + 1, [len(members)]])
+    pieces = -(-np.diff(edges) // LANES)
+    first = np.repeat(edges[:-1] - LANES * (pieces.cumsum() - pieces), pieces) + LANES * np.arange(pieces.sum())
+    return np.column_stack([first, np.diff(first, append=len(members)), queries[first], queries[first] + 1]), order
+
+
+def measure_pairs(series: Series, queries: Series, members: Array, asked: Array, band: int, team: Threads) -> Array:
+    """The squared distance of each of `members` to the query beside it in `asked`, which ascends."""
+    batches, order = cut_batches(series, members, asked, band)
+    members, out = members[order], np.empty((len(members), 1), series.values.dtype)
+    team.share(
+        lambda part: measure(series, members, queries, batches[part], band, new_room(series, queries), out),
+        len(batches),
+        len(members) * pair_cells(series, queries),
+    )
+    squared = np.empty(len(members), out.dtype)
+    squared[order] = out[:, 0]
+    return squared
+
+
+def measure_all(series: Series, queries: Series, band: int, team: Threads) -> Array:
+    """Squared distances of shape (series, queries)."""
+    count, wanted = len(series.values), len(queries.values)
+    batches, order = cut_batches(series, np.arange(count), np.zeros(count, np.int64), band)
+    batches[:, 3], out = wanted, np.empty((count, wanted), series.values.dtype)
+    team.share(
+        lambda part: measure(series, order, queries, batches[part], band, new_room(series, queries), out),
+        len(batches),
+        out.size * pair_cells(series, queries),
+    )
+    return out if (order[1:] > order[:-1]).all() else out[order.argsort()]
+
+
+def pair_cells(series: Series, queries: Series) -> int:
+    """The work in one pair."""
+    return series.values.shape[1] * queries.values.shape[1]
+
+
+def select(series: Series, rows: Array | slice) -> Series:
+    """Some of the series."""
+    return Series(series.values[rows], series.lengths[rows])
+
+
+ONE_THREAD = Threads(1, map)
