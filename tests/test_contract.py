@@ -14,6 +14,7 @@ SETTINGS = {
     "RollingKMeans": ({"n_clusters": 3, "window": 40}, 1),
     "FollowOn": ({"n_clusters": 4, "window": 40}, 1),
     "FollowOnStrategy": ({"n_clusters": 3, "window": 40, "rule": "long-short"}, 1),
+    "ClusterPortfolioStrategy": ({"n_clusters": 2, "n_names": 3, "rebalance": "monthly", "lookback_years": 0.4}, 5),
 }
 MACHINERY = {"WeightStrategy", "ScheduledStrategy"}  # these make no decision of their own
 

@@ -1,0 +1,175 @@
+"""A rebalance: who is eligible on the day, their clusters, and what each draw then holds.
+
+The backtrader strategy and the study's thousands of draws both run these steps, and nothing else decides.
+"""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..base.arrays import Array
+from ..base.errors import KbarsError
+from ..data.timing import dates_of, format_date
+from .correlation import FACTOR_PREFIX, factor_correlations
+from .facts import Facts
+from .features import measured_table, reasons_to_leave_out
+from .grouping import Grouping, group_assets, reasons_to_set_aside
+from .history import YEAR_DAYS, History
+from .names import name_clusters
+from .picking import pick_names, preference
+from .settings import PortfolioSettings
+from .weighting import weigh
+
+_MONTHS = {"monthly": 1, "quarterly": 3, "half-yearly": 6, "yearly": 12}
+_UNDER = 1 - 1e-12  # weights that rounding took over the exposure cap would all be rescaled when one of them left
+_HALTED_DAYS = 5.0  # without a bar, and over one and a half of its own intervals, before an asset cannot be bought
+
+
+def period_of(day: float, step: int, rebalance: str | int) -> int:
+    """A number that changes on each bar that starts a period. It needs no later bar, so is known at that close."""
+    if not isinstance(rebalance, str):
+        return step // rebalance
+    if rebalance == "weekly":
+        return (int(day) - 1) // 7
+    date = datetime.date.fromordinal(int(day))
+    return (12 * date.year + date.month - 1) // _MONTHS[rebalance]
+
+
+@dataclass(frozen=True)
+class Universe:
+    """The assets that may be held on `day`, in order of symbol.
+
+    Attributes
+    ----------
+    columns : ndarray of shape (assets,)
+        Their places among all the symbols.
+    table : DataFrame
+        Their features, by symbol.
+    priced, members : int
+        How many of the index's members had a recent price, and how many it had; None without membership.
+    """
+
+    day: float
+    columns: Array
+    table: pd.DataFrame
+    priced: int
+    members: int | None
+
+
+@dataclass(frozen=True)
+class Rebalance:
+    """One day's clusters, from which any number of draws pick.
+
+    Attributes
+    ----------
+    labels, ranks, volatility : ndarray of shape (assets,)
+        For each asset of the universe: its cluster, its place in the queue for that cluster's quota, and
+        its yearly volatility.
+    """
+
+    universe: Universe
+    settings: PortfolioSettings
+    labels: Array
+    ranks: Array
+    volatility: Array
+    grouping: Grouping | None
+
+    @property
+    def names(self) -> list[str]:
+        """What each cluster is called."""
+        table, method = self.universe.table, self.settings.method
+        if self.grouping is not None:
+            features = [FACTOR_PREFIX] if method == "correlation" else self.settings.features
+            return name_clusters(table, features, self.grouping)
+        return list(_sectors(table)[1]) if method == "sector" else ["all"]
+
+    def draw(self, held: Array, draws: Array, history: History, exposure: float) -> tuple[Array, Array]:
+        """What each draw holds from now: columns of `history` and their weights, both of shape (draws, names).
+
+        `held` is the first of those from the last rebalance. Draw 0 is the strategy's own. `history` may run
+        past the day, but is not read there. The weights share out `exposure`.
+        """
+        settings, day, columns = self.settings, self.universe.day, self.universe.columns
+        rows = np.full(len(history.symbols), -1)
+        rows[columns] = np.arange(len(columns)) if settings.keep_holdings else -1
+        picks = pick_names(self.labels, self.ranks, rows[held], settings, int(settings.seed) << 24 | int(day), draws)
+        window = history.window(day, settings.lookback_years)
+        weights = weigh(picks, self.labels, self.volatility, settings, lambda own: window.only(columns[own]))
+        return columns[picks], weights * (exposure * _UNDER)
+
+
+class Screen:
+    """Finds the universe on each day that it is asked about, from what was known at that close."""
+
+    def __init__(
+        self, symbols: Sequence[str], settings: PortfolioSettings, fundamentals: Any = None, membership: Any = None
+    ) -> None:
+        self.facts = Facts(symbols, fundamentals, membership, settings.fundamentals_used)
+        self._settings, self._order = settings, np.argsort(np.array(symbols, str), kind="stable")
+        self._started, self._refusal, self._obstacle = False, "", "There are no bars."
+        self.facts.require_dated()
+
+    def universe(self, history: History, day: float) -> tuple[Universe, Array] | None:
+        """The universe and its returns over the look-back, or None if no asset is eligible."""
+        settings, date = self._settings, dates_of(np.array([day]))[0]
+        self._refusal = self.facts.refusal(date)
+        if self._refusal:
+            if self._started:
+                raise KbarsError(self._refusal)
+            return None
+        window = history.window(day, settings.lookback_years)
+        measures = window.measure()
+        table = measured_table(window, measures, self.facts.known_then(date))
+        years = min(settings.min_history_years, settings.lookback_years / 2)
+        reasons = reasons_to_leave_out(table, measures, settings.features, years).to_numpy(copy=True)
+        reasons = np.where(reasons == "", reasons_to_set_aside(table, settings), reasons)
+        patience = np.maximum(_HALTED_DAYS, 1.5 * YEAR_DAYS / measures.bars_a_year)
+        priced = (measures.bars > 0) & (day - measures.last_day <= patience)
+        listed, members = self.facts.members(date)
+        reasons[~priced], reasons[~listed] = "it has no recent price", "it is not in the index"
+        columns = self._order[reasons[self._order] == ""]
+        if not len(columns):
+            best = int(np.argmax(measures.bars * listed))
+            self._obstacle = (
+                f"No asset was eligible on {format_date(date)}, the last day to rebalance. "
+                f"{history.symbols[best]}, for one: {reasons[best]}."
+            )
+            return None
+        self._started = True
+        universe = Universe(day, columns, table.iloc[columns], int((priced & listed).sum()), members)
+        return universe, measures.returns.take(columns, axis=1)
+
+    def finish(self) -> None:
+        """Refuse a run that never started because none of its fundamentals could be used."""
+        if not self._started and self._refusal:
+            raise KbarsError(self._refusal)
+
+    @property
+    def obstacle(self) -> str:
+        """Why the last day that had no universe had none."""
+        return self._obstacle
+
+
+def cluster_universe(universe: Universe, returns: Array, settings: PortfolioSettings) -> Rebalance:
+    """Group the universe as `settings` say."""
+    table, grouping = universe.table, None
+    if settings.method == "correlation":
+        points = factor_correlations(returns)
+        grouping = group_assets(points, [FACTOR_PREFIX] * points.shape[1], settings)
+    elif settings.method not in ("sector", "random"):
+        grouping = group_assets(table[list(settings.features)].to_numpy(float), settings.features, settings, clip=True)
+    if grouping is not None:
+        labels, distances = grouping.labels, grouping.distances
+    else:
+        labels = _sectors(table)[0] if settings.method == "sector" else np.zeros(len(table), int)
+        distances = np.zeros(len(table))
+    ranks = preference(table, distances, settings.pick)
+    return Rebalance(universe, settings, labels, ranks, table["volatility"].to_numpy(), grouping)
+
+
+def _sectors(table: pd.DataFrame) -> tuple[Array, pd.Index]:
+    return pd.factorize(table["sector"].astype(object).fillna("Unknown"), sort=True)  # pyright: ignore
