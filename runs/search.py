@@ -96,6 +96,11 @@ class Family(ABC):
     control_name: str = "No clusters"
     placebo_name: str = "shifted labels"
 
+    @property
+    def shifts_labels(self) -> bool:
+        """Whether placebos are shifts in time, of which a short history has only so many."""
+        return self.placebo_name == Family.placebo_name
+
     @abstractmethod
     def complete(self, given: Mapping[str, Any]) -> Setting:
         """Every setting, `seed` included, with defaults for those not `given`. Refuse bad names and values."""
