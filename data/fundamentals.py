@@ -12,14 +12,15 @@ import pandas as pd
 
 from ..base.errors import KbarsError
 from ..base.files import PathLike
+from .grid import PACKED, PARQUET, TEXTS, WORKBOOKS
 from .prices import name_symbols
+from .quotes import read_quotes
 from .records import parse_day
 from .snapshots import MEASURES, Reading, read_snapshot
-from .symbols import Renames, load_renames, missing_file, standard_symbol
+from .symbols import Renames, load_renames, looks_like_ticker, missing_file, standard_symbol
 
 FundamentalsSource: TypeAlias = "Fundamentals | PathLike | pd.DataFrame | Sequence[FundamentalsSource]"
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet")
 _DOUBTFUL_YIELD = 0.3
 
 
@@ -69,7 +70,8 @@ def load_fundamentals(
     ----------
     source : file, folder, DataFrame, ticker, or a list of those
         A table has a row for each symbol. Its date comes from a column, or else from the file's name, so a
-        folder of dated snapshots is a history. What this function returned is taken as it is.
+        folder of dated snapshots is a history. Tickers give today's values from Yahoo, and those of
+        every earlier day on which they were fetched. What this function returned is taken as it is.
     renames : mapping or path, optional
         Old symbols and their new ones.
     yield_unit : {"percent", "fraction"}, optional
@@ -81,10 +83,14 @@ def load_fundamentals(
     if isinstance(source, Fundamentals) and renames is None:
         return source
     reading, new_names = Reading(yield_unit, cap_unit, date_order, decimal), load_renames(renames)
+    sources = list(_expand(source))
     parts = [
         (each.table, each.notes) if isinstance(each, Fundamentals) else read_snapshot(each, reading)
-        for each in _expand(source)
+        for each in sources
+        if not isinstance(each, str)
     ]
+    if tickers := [new_names.get(standard_symbol(each), each) for each in sources if isinstance(each, str)]:
+        parts.append(read_quotes(tickers))
     if not any(len(table) for table, _ in parts):
         raise KbarsError("There are no fundamentals in that source.")
     table = pd.concat([table.astype({"date": "datetime64[us]"}) for table, _ in parts], ignore_index=True)
@@ -97,16 +103,19 @@ def load_fundamentals(
     return Fundamentals(table, list(dict.fromkeys(notes)))
 
 
-def _expand(source: FundamentalsSource) -> Iterator[Fundamentals | pd.DataFrame | Path]:
+def _expand(source: FundamentalsSource) -> Iterator[Fundamentals | pd.DataFrame | Path | str]:
+    """The sources one by one. Files come as paths, and tickers as text."""
     if isinstance(source, Fundamentals | pd.DataFrame):
         yield source
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if path.is_dir():
             files = (file for file in path.iterdir() if not file.name.startswith((".", "~$")))
-            yield from sorted(file for file in files if file.suffix.lower() in _SUFFIXES)
+            yield from sorted(file for file in files if file.suffix.lower() in TEXTS + WORKBOOKS + PARQUET + PACKED)
         elif path.exists():
             yield path
+        elif isinstance(source, str) and looks_like_ticker(source):
+            yield source
         else:
             raise missing_file(source)
     elif isinstance(source, Sequence):

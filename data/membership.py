@@ -10,9 +10,10 @@ import pandas as pd
 
 from ..base.errors import KbarsError
 from ..base.files import PathLike
+from .indices import INDICES, read_index
 from .prices import name_symbols
 from .records import SYMBOL_HEADINGS, heading_key, parse_day, read_records
-from .symbols import Renames, load_renames, missing_file, standard_symbol
+from .symbols import INDEX_PREFIX, Renames, load_renames, missing_file, standard_symbol
 
 MembershipSource: TypeAlias = "Membership | PathLike | pd.DataFrame"
 
@@ -77,6 +78,12 @@ def load_membership(source: MembershipSource, *, renames: Renames = None, date_o
         raise KbarsError(f"Cannot read membership from a {type(source).__name__}. Give a path or a DataFrame.")
     elif isinstance(source, pd.DataFrame) or Path(source).expanduser().exists():
         members = _read_spells(source, date_order)
+    elif str(source).lower().startswith(INDEX_PREFIX):
+        table, notes = read_index(str(source))
+        members = _read_spells(table, None)
+        members.notes.extend(notes)
+    elif str(source).lower() in INDICES:
+        raise KbarsError(f"There is no file {source}. For today's list, write {INDEX_PREFIX}{source}.")
     else:
         raise missing_file(source)
     if not (new_names := load_renames(renames)):
@@ -90,8 +97,9 @@ def _read_spells(source: PathLike | pd.DataFrame, date_order: str | None) -> Mem
     table = pd.DataFrame({"symbol": records.cells["symbol"].map(standard_symbol)})
     if table.empty:
         raise KbarsError(f"{records.name} lists no symbols.")
-    for name in ("start", "end"):
-        table[name] = records.dates(name, date_order) if name in records.cells else pd.Series(dtype="datetime64[us]")
+    if len(records.headings) < len(_FIELDS) and (unread := records.other_dates()):
+        raise KbarsError(f"{records.name}: what are the dates in {unread[0]!r}? Name the columns start and end.")
+    table[["start", "end"]] = records.days(["start", "end"], date_order)
     if heading_key(records.headings.get("end")) in _LAST_DAY:
         table["end"] += pd.Timedelta(days=1)
     for symbol, start, end in table[table["end"] < table["start"]].itertuples(index=False):

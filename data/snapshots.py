@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import KbarsError, require_choice
-from .records import SYMBOL_HEADINGS, Records, read_records
+from .prices import name_symbols
+from .records import SYMBOL_HEADINGS, Records, heading_key, read_records
 from .units import CAP_UNITS, UNIT_PATTERN, YIELD_UNITS, infer_cap_unit, infer_yield_unit, unit_in_heading, unit_named
 
 MEASURES = ["pe", "dividend_yield", "dividend_rate", "price_to_book", "market_cap"]
@@ -28,6 +29,10 @@ _HEADINGS = {
 }
 _FIELDS = {field: names.split() for field, names in _HEADINGS.items()}
 _MARKED = rf"(?i)^(.*\d)\s*({UNIT_PATTERN.replace('000s?|', '')})\.?$"
+_MEANINGLESS = r"(?i)^\s*(n[./]?m\.?f?|neg\.?|negative|loss|at loss|-?∞|[<>].*)\s*$"
+_SCALED = "|".join(_FIELDS["dividend_yield"] + _FIELDS["market_cap"])
+_WITH_UNIT = re.compile(rf"({_SCALED})(?:in|ttm|usd|eur|gbp|inr|rs|{UNIT_PATTERN}){{1,4}}")
+_UNITS = {"dividend_yield": YIELD_UNITS, "market_cap": CAP_UNITS}
 _SNAPSHOT_ROWS = 20
 
 
@@ -48,18 +53,28 @@ class Reading:
 
 def read_snapshot(source: Path | pd.DataFrame, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
     """A table of `COLUMNS` with yields as fractions and market caps in whole currency, and notes on their units."""
-    records = read_records(source, _FIELDS)
+    records = read_records(source, _FIELDS, _key)
     cells, name = records.cells, records.name
     if not {*MEASURES, "sector"} & set(cells):
         raise KbarsError(f"{name} has no column of P/E, dividend yield or rate, price to book, market cap or sector.")
     table = cells.reindex(columns=["symbol", "sector"]).astype("str")
-    table["date"] = records.dates("date", reading.date_order) if "date" in cells else _date_in_name(source)
-    for field in ("pe", "dividend_rate", "price_to_book", "price"):
-        table[field] = records.numbers(cells[field], reading.decimal) if field in cells else np.nan
+    table["date"] = records.days(["date"], reading.date_order)["date"] if "date" in cells else _date_in_name(source)
+    numeric, marks = cells.filter([*MEASURES, "price"]).replace(_MEANINGLESS, None, regex=True), {}
+    for field in _UNITS.keys() & set(cells):
+        numeric[field], marks[field] = _split_marks(numeric[field], _UNITS[field])
+    values, faulty = records.numbers(numeric, reading.decimal)
+    # A row that lacks a cell has all the rest in the wrong columns, so none of it can be trusted.
+    numeric_sector = table["sector"].str.fullmatch(r"[\d.,]+")
+    faulty |= numeric_sector & (numeric_sector.mean() < 0.5)
+    table = table.join(values.reindex(columns=[*MEASURES, "price"]))[~faulty]
     table["price"] = table["price"].where(table["price"] > 0)
-    notes: list[str] = []
-    for field in ("dividend_yield", "market_cap"):
-        table[field] = _in_standard_unit(records, field, table, reading, notes) if field in cells else np.nan
+    notes = []
+    if faulty.any():
+        symbols = name_symbols(cells["symbol"][faulty])
+        notes.append(f"{symbols}: left out of {Path(name).name}, for text among the numbers or cells out of place.")
+    for field, given in (("dividend_yield", reading.yield_unit), ("market_cap", reading.cap_unit)):
+        if field in cells:
+            table[field] *= _scales(records, field, table, marks[field][~faulty], given, notes)
     if "dividend_rate" not in cells:
         table["dividend_rate"] = table["dividend_yield"] * table["price"]
     elif "dividend_yield" not in cells:
@@ -68,36 +83,45 @@ def read_snapshot(source: Path | pd.DataFrame, reading: Reading) -> tuple[pd.Dat
     return table[COLUMNS], notes
 
 
-def _in_standard_unit(
-    records: Records, field: str, table: pd.DataFrame, reading: Reading, notes: list[str]
+def _key(heading: object) -> str:
+    """A heading's key, less any unit at its end, as in `Market cap in USD bn`."""
+    key = heading_key(heading)
+    return key if (short := _WITH_UNIT.fullmatch(key)) is None else short[1]
+
+
+def _split_marks(cells: pd.Series, units: dict[str, float]) -> tuple[pd.Series, pd.Series]:
+    """Cells such as `2.5%` or `3.1 bn` without their marks, and the scale that each mark stands for."""
+    if cells.dtype.kind != "O":
+        return cells, pd.Series(np.nan, cells.index)
+    parts = cells.astype("str").str.strip().str.extract(_MARKED)
+    scales = parts[1].map({word: units.get(unit_named(word) or "") for word in parts[1].dropna().unique()})
+    return cells.mask(scales.notna(), parts[0]), scales.astype(float)
+
+
+def _scales(
+    records: Records, field: str, table: pd.DataFrame, marks: pd.Series, given: str | None, notes: list[str]
 ) -> pd.Series:
-    units, given = (CAP_UNITS, reading.cap_unit) if field == "market_cap" else (YIELD_UNITS, reading.yield_unit)
-    cells, scales = records.cells[field], pd.Series(np.nan, table.index)
-    if cells.dtype.kind == "O":
-        parts = cells.astype("str").str.strip().str.extract(_MARKED)
-        scales = parts[1].map(lambda word: units.get(unit_named(word) or ""), na_action="ignore").astype(float)
-        cells = cells.mask(scales.notna(), parts[0])
-    values = records.numbers(cells, reading.decimal)
+    """What turns each row's value into the standard unit: its own mark, or the unit of its snapshot."""
+    units, scales, found = _UNITS[field], marks.copy(), set()
     stated = unit_in_heading(records.headings[field], units)
-    bare = table.assign(value=values)[scales.isna() & (values > 0) & (values < np.inf)]
+    bare = table[marks.isna() & (table[field] > 0) & (table[field] < np.inf)]
     # Snapshots that were pasted into one table may each have had a unit of their own.
-    by_date = bare.groupby("date", dropna=False)
-    found = set()
-    for rows in (
-        [rows for _, rows in by_date] if by_date.size().median() >= _SNAPSHOT_ROWS else [bare] * bool(len(bare))
-    ):
+    by_date = bare["date"].value_counts().median() >= _SNAPSHOT_ROWS
+    for _, rows in bare.groupby(bare["date"] if by_date else np.zeros(len(bare)), dropna=False):
         if given:
             unit = given
         elif field == "dividend_yield":
-            unit = infer_yield_unit(rows["value"], rows["dividend_rate"] / rows["price"], stated, records.name)
+            unit = infer_yield_unit(rows[field], rows["dividend_rate"] / rows["price"], stated, records.name)
+        elif marks.notna().any():  # beside 3.1B and 950K, a bare number is a small one
+            unit = stated or "units"
         else:
-            unit = stated or infer_cap_unit(rows["value"], rows["price"], rows["symbol"], records.name)
+            unit = stated or infer_cap_unit(rows[field], rows["price"], rows["symbol"], records.name)
         scales[rows.index] = units[unit]
         found.add(unit)
     if found and not (given or stated):
         what = field.replace("_", " ")
         notes.append(f"{Path(records.name).name}: by its size, {what} was read as {' and '.join(sorted(found))}.")
-    return values * scales.fillna(1.0)
+    return scales.fillna(1.0)
 
 
 def _date_in_name(source: Path | pd.DataFrame) -> pd.Timestamp:

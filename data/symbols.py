@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TypeAlias
 
 from ..base.errors import KbarsError
 from ..base.files import PathLike
+from .records import read_records
 
 Renames: TypeAlias = Mapping[str, str] | PathLike | None
 
+INDEX_PREFIX = "index:"
+
+_RENAME_FIELDS = {
+    field: [word + noun for word in words for noun in ("", "symbol", "ticker")]
+    for field, words in {"old": ("old", "from", "previous", "former"), "new": ("new", "to", "current")}.items()
+}
 # Yahoo's suffixes for exchanges. Any other ending is taken for a file's, however it is mistyped.
 _EXCHANGES = (
     "AE|AQ|AS|AT|AX|BA|BD|BE|BK|BO|BR|CA|CBT|CL|CME|CMX|CN|CO|CR|DE|DU|F|FGI|HA|HE|HK|HM|IC|IL|IR|IS|JK|JO|KL|KQ|KS|KW|"
@@ -28,10 +34,12 @@ def standard_symbol(text: object) -> str:
 
 
 def looks_like_ticker(text: str) -> bool:
-    """Whether `text`, which names no file, may be sent to Yahoo.
+    """Whether `text`, which names no file, may be looked up: a ticker, or an `index:` that stands for its members'.
 
     A plain word must be in capitals, since `gold` is as likely a folder that is not there as the ticker `GOLD`.
     """
+    if text.lower().startswith(INDEX_PREFIX):
+        return True
     symbol = standard_symbol(text)
     if "/" in text and not text.isupper():
         return False
@@ -59,7 +67,7 @@ def load_renames(source: Renames) -> dict[str, str]:
     dict
         The latest symbol for each old one, in standard spelling: A to B and B to C give C for both.
     """
-    pairs = () if source is None else source.items() if isinstance(source, Mapping) else _read_pairs(Path(source))
+    pairs = () if source is None else source.items() if isinstance(source, Mapping) else _read_pairs(source)
     steps: dict[str, str] = {}
     for old, new in ((standard_symbol(old), standard_symbol(new)) for old, new in pairs):
         if old != new and steps.setdefault(old, new) != new:
@@ -77,11 +85,10 @@ def _latest(symbol: str, steps: Mapping[str, str]) -> str:
     return symbol
 
 
-def _read_pairs(path: Path) -> list[tuple[str, str]]:
-    import pandas as pd
-
-    try:
-        table = pd.read_csv(path, dtype=str, keep_default_na=False).rename(columns=str.lower)
-        return list(zip(table["old"], table["new"]))
-    except (OSError, ValueError, KeyError) as error:
-        raise KbarsError(f"Cannot read renames from {path}. It needs the columns old and new.") from error
+def _read_pairs(path: PathLike) -> list[tuple[str, str]]:
+    records = read_records(path, _RENAME_FIELDS)
+    if "new" not in records.cells:
+        raise KbarsError(f"{path} needs the columns old and new.")
+    for old in records.cells["old"][records.cells["new"].isna()]:
+        raise KbarsError(f"{path} gives no new symbol for {old}. Add one, or remove the row.")
+    return list(zip(records.cells["old"], records.cells["new"]))

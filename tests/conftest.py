@@ -83,3 +83,12 @@ def open_page():
         yield open_
         browser.close()
     assert not faults
+
+
+@pytest.fixture
+def yahoo(tmp_path_factory):
+    """A `FakeYahoo` behind the real yfinance."""
+    from fake_yahoo import fake_yahoo
+
+    with fake_yahoo(tmp_path_factory.mktemp("yfinance")) as fake:
+        yield fake

@@ -1,0 +1,52 @@
+"""Tickers as a user lists them: as words, or in a file."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from charset_normalizer import from_path
+
+from ..base.errors import KbarsError
+from ..base.files import PathLike
+from .grid import PARQUET, WORKBOOKS, NoTableError, read_grids
+from .records import SYMBOL_HEADINGS, read_records
+from .symbols import looks_like_ticker, missing_file
+
+_FIELDS = {"symbol": [heading for heading in SYMBOL_HEADINGS if heading not in ("tic", "code")]}  # those are tickers
+
+
+def list_tickers(sources: PathLike | Iterable[PathLike]) -> list[str]:
+    """The tickers among `sources`, and those in the files that they name."""
+    tickers = []
+    for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
+        path = Path(source).expanduser()
+        if path.is_file():
+            tickers += _read_list(path)
+        elif isinstance(source, str) and looks_like_ticker(source):
+            tickers.append(source)
+        elif path.is_dir():
+            raise KbarsError(f"{source} is a folder. Give tickers, or a file that lists them.")
+        else:
+            raise missing_file(source)
+    return tickers
+
+
+def _read_list(path: Path) -> list[str]:
+    """A table's column of symbols; or, with no such heading, a file of nothing but tickers and `#` comments."""
+    try:
+        return list(read_records(path, _FIELDS).cells["symbol"].drop_duplicates())
+    except NoTableError:
+        if path.suffix.lower() in PARQUET:
+            raise
+    if path.suffix.lower() in WORKBOOKS:
+        words = [cell for cell in read_grids(path, lambda rows: 0)[0].columns[0].to_pylist() if cell]
+    else:
+        text = str(from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
+        words = re.findall(r"""[^\s,;|"']+""", re.sub(r"#.*", "", text))
+    for word in words:
+        if not looks_like_ticker(word.upper()) or not (word.isupper() or word.islower()):
+            raise KbarsError(f"{path}: {word[:40]!r} is not a ticker. List only tickers, or name their column Symbol.")
+    if not words:
+        raise KbarsError(f"{path} lists no tickers.")
+    return words

@@ -1,0 +1,114 @@
+"""Fill the cache of downloads, and say what it now holds."""
+
+import datetime
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..base.errors import KbarsError
+from ..base.files import PathLike
+from ..data.batches import Batch
+from ..data.download_settings import DOWNLOAD_THREADS
+from ..data.downloads import download_folder
+from ..data.prices import Prices, name_symbols
+from ..data.quotes import fetch_quotes
+from ..data.records import parse_days
+from ..data.watchlists import list_tickers
+from ..data.yahoo import fetch_histories, tables_of
+from .result import Result, Table, Verdict
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FetchResult(Result):
+    """What the cache holds for each ticker that was asked for.
+
+    Attributes
+    ----------
+    prices : Prices
+        The bars as Yahoo adjusted them, before `load_prices` has cleaned them.
+    symbols : DataFrame
+        By symbol: `rows`, the `first` and `last` dates, and the `source`: "Yahoo", "cache" or "old cache".
+    failed : dict
+        Why, for each symbol whose prices could not be brought up to date.
+    folder : Path
+        The cache.
+    """
+
+    prices: Prices
+    notes: list[str]
+    symbols: pd.DataFrame
+    failed: dict[str, str]
+    folder: Path
+
+    @property
+    def title(self) -> str:
+        return f"Yahoo prices of {name_symbols(self.symbols.index)}, kept in {self.folder}"
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        counts = self.symbols["source"].value_counts()
+        reason = f"Fetched: {counts.get('Yahoo', 0):,}. Already cached: {counts.get('cache', 0):,}."
+        if self.failed:
+            reason += f" Failed: {name_symbols(self.failed)}. Running it again asks only for those."
+        answer = "Yes" if not self.failed else "Partly" if counts.keys().difference(["old cache"]).size else "No"
+        return [Verdict("Is the cache up to date?", answer, reason)]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [Table("Symbols", self.symbols, {"rows": ",d"})]
+
+    def _facts(self) -> dict[str, Any]:
+        return {"symbols": self.symbols.to_dict("index"), "failed": self.failed, "cache": str(self.folder)}
+
+
+def fetch(
+    tickers: PathLike | Iterable[PathLike],
+    start: str | datetime.date | None = None,
+    end: str | datetime.date | None = None,
+    *,
+    fundamentals: bool = False,
+    refresh: bool = False,
+    jobs: int = DOWNLOAD_THREADS,
+) -> FetchResult:
+    """Download tickers' whole histories into the cache, from which `load_prices` then reads them, offline too.
+
+    Parameters
+    ----------
+    tickers : tickers, files that list them, "index:sp500" or "index:nifty50"
+    start, end : str or date, optional
+        The bars to count. A cached history that reaches `end` is not fetched again.
+    fundamentals : bool
+        Also add today's fundamentals to the cache.
+    refresh : bool
+        Fetch what is already up to date, too.
+    jobs : int
+        How many requests to have under way at once.
+    """
+    parse_days(start)  # refuse a mistyped date before the wait
+    batch = fetch_histories(list_tickers(tickers), end, refresh, jobs)
+    _require_stored(batch)
+    tables, notes = tables_of(batch, start, end)
+    symbols = pd.DataFrame(
+        [(name, len(bars), bars.index.min(), bars.index.max(), batch.origins[name]) for name, bars in tables.items()],
+        columns=["symbol", "rows", "first", "last", "source"],
+    ).set_index("symbol")
+    if fundamentals:
+        try:
+            quotes = fetch_quotes(tables, refresh, jobs)
+            notes += [f"{note} (fundamentals)" for note in quotes.notes]
+            dates = {name: each.table["date"].max() for name, each in quotes.downloads.items()}
+        except KbarsError as error:
+            notes, dates = [*notes, f"{error} (fundamentals)"], {}
+        symbols["fundamentals"] = pd.Series(dates, dtype="datetime64[us]")
+    symbols = symbols.astype(object).where(symbols.notna(), None)
+    return FetchResult(Prices(tables, notes), notes, symbols, batch.failures, download_folder())
+
+
+def _require_stored(batch: Batch) -> None:
+    """Reading can do without the cache. Filling it cannot."""
+    for symbol, origin in batch.origins.items():
+        if origin == "Yahoo, not cached":
+            raise KbarsError([note for note in batch.notes if note.startswith(f"{symbol}: ")][-1])
