@@ -1,8 +1,10 @@
 """Dates as people write them: in any order, with month names, as epochs or spreadsheet serials, with time zones."""
 
 import datetime
+import re
 import unicodedata
-from typing import Any
+from contextlib import suppress
+from typing import Any, SupportsInt
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ import pyarrow as pa
 from ..base.arrays import Array
 from ..base.errors import KbarsError, require_choice
 from .grid import is_text, text_of, to_arrow
-from .numbers import BLANK, matches, pc
+from .numbers import BLANK, matches, pc, point_to
 from .settings import DATE_ORDERS
 
 _NAT = np.datetime64("NaT", "us")
@@ -23,7 +25,7 @@ _MONTHS = (
     "oct okt ott out|nov|dec dez dic"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
-_PART = r"\d{1,4}|\pL{3,10}"
+_PART = r"\d{1,4}|[a-z\x{e0}-\x{ff}]{3,}"
 _BETWEEN = r"(?:st|nd|rd|th)?(?:[-/., ]+(?:de )?|[年月년월] ?)"
 _CLOCK = (
     r"(?P<hour>\d\d?)(?:[:.-]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:\.\d+)?))?)? ?(?P<half>[ap]m)?"
@@ -53,9 +55,9 @@ def unread_rows(column: Any, dates: Array) -> Array:
     return rows[~matches(column.take(rows).cast(pa.string()).fill_null(""), BLANK)] if len(rows) else rows
 
 
-def not_a_date(name: str, column: Any, row: int) -> KbarsError:
+def not_a_date(name: str, column: Any, row: SupportsInt) -> KbarsError:
     """The error for a cell that `read_dates` could not read."""
-    return KbarsError(f"{name} is {text_of(column, row)} in data row {row + 1:,}. Write a date such as 2024-01-31.")
+    return KbarsError(f"{point_to(name, column, row)}. Write a date such as 2024-01-31.")
 
 
 def read_dates(column: Any, order: str | None = None) -> tuple[Array, Array | None]:
@@ -69,7 +71,7 @@ def read_dates(column: Any, order: str | None = None) -> tuple[Array, Array | No
     elif is_text(column):
         local, utc = _from_text(column, order)
     else:
-        local = _from_numbers(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), order)
+        local, utc = _from_numbers(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), order)
     wild = (local < _EARLIEST) | (local > _LATEST)
     return (np.where(wild, _NAT, local) if wild.any() else local), utc
 
@@ -105,61 +107,85 @@ def _from_text(column: Any, order: str | None) -> tuple[Array, Array | None]:
             return _times(local), _times(column.cast(pa.timestamp("us", "UTC")))
         except pa.ArrowInvalid:
             pass
+    with suppress(pa.ArrowInvalid):
+        column.slice(0, 5).cast(pa.int64())
+        return _from_numbers(column.cast(pa.float64()).to_numpy(zero_copy_only=False), order)
     numeric = matches(column, r"^-?\d+([.,]\d+)?$")
     if numeric.sum() > (len(column) - column.null_count) / 2:
         digits = pc.replace_substring(pc.if_else(numeric, column, None), ",", ".")
-        return _from_numbers(digits.cast(pa.float64()).to_numpy(zero_copy_only=False), order), None
+        return _from_numbers(digits.cast(pa.float64()).to_numpy(zero_copy_only=False), order)
     return _from_spelling(column, order)
 
 
-def _from_numbers(numbers: Array, order: str | None) -> Array:
-    known = np.abs(numbers) < 9e18
-    dates, values = np.full(len(numbers), _NAT), numbers[known]
-    if not len(values):
-        return dates
-    low, high = values.min(), np.abs(values).max()
-    if low >= 1700 and high < 2200:
-        dates[known] = (values - 1970).astype(np.int64).astype("datetime64[Y]")
-    elif low > 3000 and high < 80_000 and order is None:  # a spreadsheet's days since 1899-12-30
-        dates[known] = np.round((values - 25_569) * 86_400).astype("datetime64[s]")
-    elif high < 1e8:
-        if (values % 1 == 0).all() and low > 3000:
-            digits = pc.utf8_lpad(pa.array(values.astype(np.int64)).cast(pa.string()), 6 if high < 1e6 else 8, "0")
-            dates[known] = _from_spelling(digits, order)[0]
-    else:
-        packed = _from_digits(values, high)
-        dates[known] = _from_epochs(values, high) if packed is None else packed
-    return dates
+def _from_numbers(numbers: Array, order: str | None) -> tuple[Array, Array | None]:
+    """The middle value says what kind of number these are, so that a stray total changes nothing."""
+    if not (known := np.abs(numbers) < 9e18).any():
+        return np.full(len(numbers), _NAT), None
+    middle = float(np.median(numbers[known][:: max(len(numbers) // 1000, 1)]))
+    values, alike = np.where(known, numbers, middle), known & (numbers > middle / 2) & (numbers < middle * 2)
+    if 1700 <= middle < 2200:
+        return np.where(alike & (values % 1 == 0), _calendar(values.astype(np.int64), 1, 1), _NAT), None
+    if 3000 < middle < 80_000 and order is None:  # a spreadsheet's days since 1899-12-30
+        return np.where(known, np.round((values - 25_569) * 86_400).astype("datetime64[s]"), _NAT), None
+    for scale in (1e6, 100, 1):
+        if 1.7e13 < middle * scale < 2.2e13:
+            dates = np.where(alike, _from_digits(values * scale), _NAT)
+            if np.isnat(dates[alike]).mean() < 0.05:
+                return dates, None
+    if abs(middle) >= 1e8:
+        dates = np.where(known, _from_epochs(values, middle), _NAT)
+        return dates, dates
+    digits = pa.array(values.astype(np.int64), mask=~known | (values < 10_000) | (values % 1 > 0)).cast(pa.string())
+    return _from_spelling(pc.utf8_lpad(digits, 6 if middle < 1e6 else 8, "0"), order)
 
 
-def _from_digits(values: Array, high: float) -> Array | None:
-    """Times written as 202401311530 or 20240131153000, if they all are."""
-    if not (1.9e11 < high < 2.2e11 or 1.9e13 < high < 2.2e13):
-        return None
-    days, clock = np.divmod(values.astype(np.int64) * (100 if high < 1e12 else 1), 1_000_000)
+def _from_digits(values: Array) -> Array:
+    """Times written as 20240131153000."""
+    days, clock = np.divmod(values.astype(np.int64), 1_000_000)
     seconds = clock // 10_000 * 3600 + clock // 100 % 100 * 60 + clock % 100
-    dates = _calendar(days // 10_000, days // 100 % 100, days % 100) + seconds.astype("timedelta64[s]")
-    return None if np.isnat(dates).any() else dates
+    return _calendar(days // 10_000, days // 100 % 100, days % 100) + seconds.astype("timedelta64[s]")
 
 
-def _from_epochs(values: Array, high: float) -> Array:
+def _from_epochs(values: Array, middle: float) -> Array:
     """Seconds to nanoseconds since 1970, by size. Exchanges have changed the unit half-way through a history."""
     limits, micros = [5e9, 5e12, 5e15], np.array([1e6, 1e3, 1, 1e-3])
     each = values * micros[np.searchsorted(limits, np.abs(values))]
-    times = each if 1e15 < each.min() <= each.max() < 2.5e15 else values * micros[np.searchsorted(limits, high)]
-    return np.round(times).astype(np.int64).view("datetime64[us]")
+    times = each if 1e15 < each.min() <= each.max() < 2.5e15 else values * micros[np.searchsorted(limits, abs(middle))]
+    return np.round(times.clip(-1e17, 1e17)).astype(np.int64).view("datetime64[us]")
 
 
 def _from_spelling(column: Any, order: str | None) -> tuple[Array, Array | None]:
-    parts = pc.extract_regex(pc.utf8_lower(column), _DATE)
-    a, b, c, packed, clock = (part.fill_null("") for part in parts.flatten())
-    if (is_packed := matches(packed, ".")).any():
-        a, b, c = (pc.if_else(is_packed, new, old) for new, old in zip(_unpack(packed, order), (a, b, c)))
-    days = _read_days(column, [a, b, c], order)
-    coded = clock.dictionary_encode()
+    *parts, clock = _split_digits(column) or _split_any(column, order)
+    days = _read_days(column, parts, order)
+    if clock is None:
+        return days, None
+    coded = pc.utf8_lower(clock).dictionary_encode()
     clock, offset = _clock(pc.if_else(pc.equal(coded.dictionary, ""), "0", coded.dictionary))
     local = days + clock[rows := coded.indices.to_numpy()]
     return local, None if offset is None else local - offset[rows]
+
+
+def _split_digits(column: Any) -> list[Any]:
+    """The three parts and the time of dates that are all like 31/01/2024: several times faster than `_split_any`."""
+    first = re.fullmatch(r"\d+([-/.])\d+\1\d+( \d.*)?", column[0].as_py() or "") if len(column) else None
+    if not first:
+        return []
+    mark, timed = first[1], bool(first[2])
+    if not matches(column, rf"^\d{{1,4}}[{mark}]\d\d?[{mark}]\d{{1,4}}" + (r" \d" if timed else "$")).all():
+        return []
+    halves = pc.split_pattern(column, " ", max_splits=1) if timed else None
+    thirds = pc.split_pattern(pc.list_element(halves, 0) if timed else column, mark)
+    return [*(pc.list_element(thirds, at) for at in range(3)), pc.list_element(halves, 1) if timed else None]
+
+
+def _split_any(column: Any, order: str | None) -> list[Any]:
+    *parts, packed, clock = (
+        part.fill_null("")
+        for part in pc.extract_regex(pc.utf8_lower(pc.utf8_normalize(column, "NFKC")), _DATE).flatten()
+    )
+    if (is_packed := matches(packed, ".")).any():
+        parts = [pc.if_else(is_packed, new, old) for new, old in zip(_unpack(packed, order), parts)]
+    return [*parts, clock]
 
 
 def _unpack(packed: Any, order: str | None) -> list[Any]:
@@ -249,7 +275,7 @@ def _year(years: Array) -> Array:
     return np.where(years < 100, latest - (latest - years) % 100, years)
 
 
-def _calendar(years: Array, months: Array, days: Array | int) -> Array:
+def _calendar(years: Array, months: Array | int, days: Array | int) -> Array:
     starts = ((years - 1970) * 12 + months - 1).astype("datetime64[M]")
     dates = starts.astype("datetime64[D]") + (days - 1)
     real = (years > 999) & (months >= 1) & (months <= 12) & (dates.astype("datetime64[M]") == starts)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, SupportsInt, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -24,7 +24,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TEXTS = (".csv", ".tsv", ".txt", ".prn")
 PACKED = (".gz", ".bz2", ".zst", ".zip")
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 Row: TypeAlias = list[str]
 Locator: TypeAlias = Callable[[Iterable[Row]], int | None]
@@ -133,12 +133,11 @@ def _unpack(path: Path) -> bytes:
 
 
 def _read_sheets(path: Path) -> dict[str, list[Row]]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError
 
-    with _reading(path, CalamineError), path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file)
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
-    return {name: [list(map(_cell_text, row)) for row in rows] for name, rows in sheets.items()}
+    with _reading(path, CalamineError, OverflowError), path.open("rb") as file:
+        sheets = pd.read_excel(file, None, header=None, dtype=object, na_filter=False, engine="calamine")
+    return {str(name): [list(map(_cell_text, row)) for row in cells.to_numpy()] for name, cells in sheets.items()}
 
 
 def _cell_text(cell: object) -> str:
@@ -156,10 +155,10 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
 def _split_text(text: str, locate: Locator) -> list[Grid]:
     """Try each separator, and keep the one that shows the widest table. Spaces are the last resort."""
     best: tuple[str, list[Row], int] = ("", [], 0)
-    for separator in ",;\t| ":
+    for separator in [*sorted(",;\t|", key=text[:2000].count, reverse=True), " "]:
         if (separator == " " and best[0]) or (separator != "," and separator not in text[:100_000]):
             continue
-        start = locate(islice(_rows(text, separator), MAX_TITLE_ROWS))
+        start = locate(islice(_rows(text, separator), best[2] + 20 if best[0] else MAX_TITLE_ROWS))
         if start is not None:
             rows = list(islice(_rows(text, separator), start + 1))
             if not best[0] or _width(rows, start) > _width(*best[1:]):
@@ -215,7 +214,7 @@ def _from_rows(rows: list[Row], start: int) -> Grid:
     return Grid(rows[:start], columns, short_rows=[number for number, row in enumerate(body) if len(row) < full])
 
 
-def text_of(column: Any, row: int) -> str:
+def text_of(column: Any, row: SupportsInt) -> str:
     """A cell, quoted and cut short, for a message."""
     return repr(str(column[int(row)].as_py()).strip()[:40])
 

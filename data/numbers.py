@@ -1,7 +1,7 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $12, 3.1M, 1.4% and n/a."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,12 @@ from .settings import DECIMAL_MARKS
 
 pc: Any = pyarrow.compute  # its functions are made at import, so type checkers see none
 
-BLANK = r"(?i)^\s*(|[-\x{2013}\x{2014}.?]+|n/?[adm]|n\.[ad]\.?|nan|nat|null|none|nil|<na>|#[\pL/ 0!?.]*|#+)\s*$"
+LETTERS = r"A-Za-z\x{c0}-\x{1fff}\x{3000}-\x{d7ff}"  # RE2 takes milliseconds to compile its own class of letters
+BLANK = r"(?i)^\s*(|[-\x{2013}\x{2014}.?]+|n/?[adm]|n\.[ad]\.?|nan|nat|null|none|nil|<na>|#[^1-9]*)\s*$"
+_USUAL_BLANKS = pa.array(["", "-", "null", "NA", "N/A", "#N/A"])
 _CURRENCY = r"(?:[A-Z]{0,3}\p{Sc}|[A-Z]{3}|GBp|Rs\.?|Rp|kr\.?|Fr\.|zł|Kč|Ft|TL|元|円|원)"
 _SCALES = {"%": 1e-2, "K": 1e3, "k": 1e3, "M": 1e6, "B": 1e9, "T": 1e12, "万": 1e4, "亿": 1e8}
+_LIKE_A_NUMBER = rf"^[{LETTERS}]{{0,3}}[^{LETTERS}]*\d[^{LETTERS}]*[{LETTERS}]{{0,3}}$"
 _SCALE = f"[{''.join(_SCALES)}]"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}(\{0}\d{{2,3}})*\{0}\d{{3}}(\{1}\d*)?$"  # with lakhs: 12,34,567
 _OTHER = {".": ",", ",": "."}
@@ -42,9 +45,14 @@ def parse_numbers(series: pd.Series, decimal: str | None = None) -> pd.Series:
     return pd.Series(values, series.index, name=series.name)
 
 
-def not_a_number(name: str, column: Any, row: int) -> KbarsError:
+def not_a_number(name: str, column: Any, row: SupportsInt) -> KbarsError:
     """The error for a cell that `read_numbers` could not read."""
-    return KbarsError(f"{name} is {text_of(column, row)} in data row {row + 1:,}. Write a number, or leave it empty.")
+    return KbarsError(f"{point_to(name, column, row)}. Write a number, or leave it empty.")
+
+
+def point_to(name: str, column: Any, row: SupportsInt) -> str:
+    """What a cell holds and where it is, for a message."""
+    return f"{name} is {text_of(column, row)} in data row {int(row) + 1:,}"
 
 
 def decimal_mark(columns: dict[str, Any], given: str | None, separator: str = "") -> str:
@@ -57,7 +65,7 @@ def decimal_mark(columns: dict[str, Any], given: str | None, separator: str = ""
         for column in texts.values():
             cells = column.slice(0, rows)
             if rows is None:
-                cells = cells.filter(pc.match_substring_regex(cells, r"^\PL*\d\PL*$|^\pL{0,3}\PL*\d\PL*\pL{0,3}$"))
+                cells = cells.filter(pc.match_substring_regex(cells, _LIKE_A_NUMBER))
             if mark := next((mark for mark in DECIMAL_MARKS if _first(cells, _PROOF[mark]) >= 0), None):
                 return mark
     for name, column in texts.items():
@@ -67,7 +75,7 @@ def decimal_mark(columns: dict[str, Any], given: str | None, separator: str = ""
             row = _first(column, r"\d\.\d")
         if row >= 0:
             raise KbarsError(
-                f"{name} is {text_of(column, row)} in data row {row + 1:,}, where the mark could be for decimals or "
+                f"{point_to(name, column, row)}, where the mark could be for decimals or "
                 "for thousands. Give the decimal mark: --decimal . or --decimal , (decimal= in Python)."
             )
     return "."
@@ -79,13 +87,12 @@ def read_numbers(column: Any, mark: str) -> tuple[Array, Array]:
         return np.full(len(column), np.nan), np.ones(len(column), bool)
     if not is_text(column):
         return _floats(column), np.zeros(len(column), bool)
-    if mark == "." or not pc.any(pc.match_substring(column, ".")).as_py():
-        try:
-            plain = column if mark == "." else pc.replace_substring(column, ",", ".")
-            _floats(plain.slice(0, 5))  # a cast that fails is slow, so fail early
-            return _floats(plain), np.zeros(len(column), bool)
-        except pa.ArrowInvalid:
-            pass
+    if (values := _read_plain(column, mark)) is not None:
+        return values, np.zeros(len(column), bool)
+    column = pc.utf8_trim(column, " \t$€£")
+    column = pc.if_else(pc.is_in(column, _USUAL_BLANKS), None, column)
+    if (values := _read_plain(column, mark)) is not None:
+        return values, np.zeros(len(column), bool)
     values = np.full(len(column), np.nan)
     rest = np.flatnonzero(column.is_valid().to_numpy(zero_copy_only=False))
     for read in (_read_simple, _read_dressed):
@@ -93,7 +100,8 @@ def read_numbers(column: Any, mark: str) -> tuple[Array, Array]:
             values[rest] = read(column.take(rest), mark)
             rest = rest[np.isnan(values[rest])]
     unread = np.zeros(len(column), bool)
-    unread[rest] = ~matches(column.take(rest), BLANK)
+    if len(rest):
+        unread[rest] = ~matches(column.take(rest), BLANK)
     return values, unread
 
 
@@ -111,9 +119,20 @@ def _floats(column: Any) -> Array:
     return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
+def _read_plain(cells: Any, mark: str) -> Array | None:
+    """Every cell by Arrow's own parser, or None if one is beyond it."""
+    if mark == ",":
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "!"), ",", ".")
+    try:
+        _floats(cells.slice(0, 5))  # a cast that fails is slow, so fail early
+        return _floats(cells)
+    except pa.ArrowInvalid:
+        return None
+
+
 def _read_simple(cells: Any, mark: str) -> Array:
-    """Digits and marks, perhaps after a currency sign. Anything else, or a misplaced mark, is NaN."""
-    cells, other = pc.utf8_trim(cells, " \t$€£"), _OTHER[mark]
+    """Digits and marks. Anything else, or a misplaced mark, is NaN."""
+    other = _OTHER[mark]
     if pc.any(marked := pc.match_substring(cells, other)).as_py():
         sound = pc.or_(pc.invert(marked), pc.match_substring_regex(cells, _GROUPED.format(other, mark)))
         cells = pc.if_else(sound, pc.replace_substring(cells, other, ""), None)

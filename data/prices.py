@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 import pandas as pd
 
 from ..base.errors import KbarsError
+from .symbols import standard_symbol
 
 OHLC = ["open", "high", "low", "close"]
 
 
 class Prices(Mapping[str, pd.DataFrame]):
-    """A mapping from symbol to adjusted bars on an ascending, naive index.
+    """A mapping from symbol to adjusted bars on an ascending, naive index. `brk.b` finds `BRK-B`.
 
     Attributes
     ----------
@@ -29,7 +30,7 @@ class Prices(Mapping[str, pd.DataFrame]):
         return Prices({symbol: self[symbol] for symbol in symbols}, self.notes, self.doubts)
 
     def __getitem__(self, symbol: str) -> pd.DataFrame:
-        return self._bars[symbol]
+        return self._bars[symbol if symbol in self._bars else standard_symbol(symbol)]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._bars)

@@ -1,0 +1,134 @@
+"""Adjust prices once, from what the source states: an adjusted close, or splits and dividends.
+
+Either becomes a step at each bar: the factor by which all earlier prices are multiplied.
+"""
+
+import numpy as np
+import pandas as pd
+
+from ..base.arrays import Array
+from .notes import Log
+from .prices import OHLC
+from .table import Table, Trust
+
+_LARGE = np.log(1.2)  # a step that traded prices cannot fail to show
+
+
+def adjust(table: Table, log: Log, already: bool) -> bool:
+    """Apply and remove the adjustment columns, and say whether they account for splits.
+
+    With `already`, splits and dividends are taken to be in the prices; an adjusted close is still followed.
+    """
+    columns = table.columns
+    target, volume, dividends = (columns.pop(name, None) for name in ("adj_close", "adj_volume", "dividend"))
+    listed_only = "past_split" in columns
+    splits = columns.pop("split", columns.pop("past_split", None))
+    if volume is not None:
+        columns["volume"] = volume
+    if target is not None and (known := (target > 0) & (target < np.inf)).any():
+        factor = target / columns["close"]
+        if not known.all():
+            factor = pd.Series(np.where(known, factor, np.nan)).ffill().bfill().to_numpy()
+            log.count(table.dates[~known], "bars with no adjusted close, scaled like the bar before", True)
+        shares = None if splits is None else _stated_splits(table, splits)[0]
+        if table.trust < Trust.FULL:
+            factor = _without_false_steps(table, factor, log)
+        rescale(table, factor, None if volume is not None else shares)
+        log.count(table.dates[np.abs(factor - 1) > 1e-9], "bars scaled to the adjusted close")
+        return True
+    if not already and (splits is not None or dividends is not None):
+        _apply_events(table, splits, dividends, listed_only, volume is None, log)
+    return splits is not None
+
+
+def rescale(table: Table, factor: Array, splits: Array | None) -> None:
+    """Multiply the prices by `factor`, and restate the volume before each of `splits` in today's shares."""
+    for name in OHLC:
+        if name in table.columns:
+            table.columns[name] = table.columns[name] * factor
+    if splits is not None and "volume" in table.columns and (splits != 1).any():
+        table.columns["volume"] = table.columns["volume"] * carry_back(splits)
+
+
+def carry_back(steps: Array) -> Array:
+    """For each bar, the product of the steps on all later bars."""
+    return np.append(np.cumprod(steps[:0:-1])[::-1], 1.0)
+
+
+def _gaps(table: Table, rows: Array) -> Array:
+    """The log move from the close before each of `rows` to its first price."""
+    close = table.columns["close"]
+    return np.log(table.columns.get("open", close)[rows] / close[rows - 1])
+
+
+def _stated_splits(table: Table, stated: Array) -> tuple[Array, Array, Array]:
+    """New shares per old at each bar, the rows of splits that the prices show, and of those that they do not.
+
+    Sources write a two-for-one as 2 or as 0.5, and list splits beside prices that already allow for them.
+    """
+    splits = np.ones(len(table))
+    rows = np.flatnonzero((stated[1:] > 0) & (stated[1:] < np.inf) & (stated[1:] != 1)) + 1
+    sizes, gaps = np.log(stated[rows]), _gaps(table, rows)
+    large = np.abs(sizes) > _LARGE
+    if (sizes * gaps)[large].sum() > 0.5 * (sizes[large] ** 2).sum():
+        sizes = -sizes
+    shown = np.abs(gaps + sizes) < np.abs(gaps)
+    if large.any():  # a small split is lost in the day's move, so it goes the way of the large ones
+        shown[~large] = shown[large].any()
+    elif len(rows):
+        shown[:] = ((gaps + sizes) ** 2).sum() < (gaps**2).sum() + 0.1**2
+    splits[rows[shown]] = np.exp(sizes[shown])
+    return splits, rows[shown], rows[~shown]
+
+
+def _apply_events(
+    table: Table, stated: Array | None, dividends: Array | None, listed_only: bool, with_volume: bool, log: Log
+) -> None:
+    dates, close = table.dates, table.columns["close"]
+    splits, shown, hidden = _stated_splits(table, np.ones(len(table)) if stated is None else stated)
+    paid = np.zeros(0, int) if dividends is None else np.flatnonzero(dividends[1:] > 0) + 1
+    if listed_only and not (np.abs(np.log(splits)) > _LARGE).any():
+        if len(paid) or len(shown) or len(hidden):
+            log.add("its splits and dividends are listed as yfinance lists them, so the prices were taken as adjusted.")
+        return
+    log.count(dates[hidden], "listed splits not applied, since the prices show no such jump")
+    traded = np.isclose(close[paid - 1], close[paid - 1].round(4), 1e-9, 0).sum() > len(paid) / 2  # on a grid of ticks
+    if len(hidden) and not len(shown) and not traded:
+        log.count(
+            dates[paid], "dividends not applied, since the prices are adjusted for splits and may be for these", True
+        )
+        return
+    steps, doubtful = 1 / splits, bool(len(hidden) and not len(shown))
+    if dividends is not None:
+        left = 1 - dividends[paid] * splits[paid] / close[paid - 1]
+        # A dividend in cents or pence, beside prices in dollars or pounds, shows no fall to match.
+        false = (left <= 0) | ((left < 0.8) & (np.exp(_gaps(table, paid)) * splits[paid] > (1 + left) / 2))
+        steps[paid[~false]] *= left[~false]
+        log.count(dates[paid[false]], "dividends not applied, since they are far more than the price fell", True)
+        log.count(dates[paid[~false]], "dividends applied to earlier prices", doubtful)
+    log.count(dates[shown], "splits applied to earlier prices")
+    rescale(table, carry_back(steps), splits if with_volume else None)
+
+
+def _without_false_steps(table: Table, factor: Array, log: Log) -> Array:
+    """Mend an adjusted close that jumps where the traded price does not: the step is a bar out, or never happened."""
+    ratios = factor[1:] / factor[:-1]
+    rows = np.flatnonzero((ratios > np.exp(_LARGE)) | (ratios < np.exp(-_LARGE))) + 1
+    for row, gap in zip(rows, _gaps(table, rows)):
+        size = np.log(ratios[row - 1])
+        if abs(gap + size) < max(_LARGE, abs(gap)) or table.trust == Trust.YAHOO:
+            continue
+        jump = (
+            f"the adjusted close moves {np.expm1(gap + size):+.0%} overnight and the traded price {np.expm1(gap):+.0%}"
+        )
+        if abs(gap) > abs(size) / 4:
+            log.on(table.dates[row], f"{jump}. The adjusted close was followed; check it.", True)
+            continue
+        beside = np.array([other for other in (row - 1, row + 1) if 0 < other < len(table) and other not in rows], int)
+        meant = beside[np.abs(_gaps(table, beside) + size) < abs(size) / 4]
+        factor = factor.copy()
+        factor[:row] *= np.exp(size)
+        if len(meant):
+            factor[: meant[0]] /= np.exp(size)
+        log.on(table.dates[row], f"{jump}. That adjustment was {'moved a bar' if len(meant) else 'left out'}.", True)
+    return factor

@@ -1,0 +1,84 @@
+"""The one table of column names."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Each field's headings, the most telling first, without case, accents, punctuation or units.
+_HEADINGS = {
+    "date": """datetime date tradedate tradingdate tradingday timestamp opentime timeopen datetimeutc dateutc
+        dlycaldt datadate pricedate businessdate traddt date1 gmttime localtime timeperiodstart tsevent starttime
+        snappedat dtyyyymmdd dates datum fecha data dato paivamaara tarih tanggal ngay дата 日期 交易日期 日付 날짜
+        일자 unix epoch unixtime ts dt day week month period""",
+    "time": "time timeutc zeit uhrzeit heure hora ora czas tijd время 时间 時間 時刻 hour",
+    "symbol": "symbol ticker symbols tickers tickersymbol sym tic tckrsymb tscode ric simbolo 股票代码 证券代码 代码",
+    "open": """open openprice opening openingprice pxopen priceopen opnpric openprc dlyopen prcod first erster
+        eroffnung eroeffnung eroffnungskurs ouverture ouv apertura abertura otwarcie acilis pembukaan oppningskurs
+        открытие откр 开盘 开盘价 開盤 開盤價 始値 시가""",
+    "high": """high highprice pxhigh pricehigh hghpric dlyhigh prchd dayhigh highest max maximum hoch tageshoch
+        hochstkurs plushaut haut maximo maxima massimo hoog hoogste najwyzszy yuksek tertinggi максимум макс 最高
+        最高价 最高價 高値 고가""",
+    "low": """low lowprice pxlow pricelow lwpric dlylow prcld daylow lowest min minimum tief tagestief tiefstkurs
+        plusbas bas minimo minima laag laagste najnizszy dusuk terendah минимум мин 最低 最低价 最低價 安値 저가""",
+    "close": """close closeprice closing closingprice closelast priceclose pxclose clspric dlyclose prccd
+        schlusskurs schluss cloture clot cierre fechamento chiusura slot slotkoers zamkniecie kapanis закрытие 收盘
+        收盘价 收盤 收盤價 終値 종가 pxlast last lastprice ltp settle settlement price prc nav kurs zuletzt letzter
+        dernier ultimo laatste ostatnio simdi terakhir precio preco prezzo cours цена""",
+    "volume": """volume vol totalvolume tradedvolume volumetraded pxvolume sharestraded totaltradedquantity
+        tottrdqty ttltradgvol noofshares dlyvol cshtrd stuecke stucke stuck volumen volumi wolumen volym hacim
+        объем 成交量 成交股數 出来高 거래량 realvolume tickvol tickvolume volumefrom""",
+    "adj_close": """adjclose adjustedclose closeadj closeadjusted adjusted adjcloseprice adjustedcloseprice
+        adjprice 調整後終値""",
+    "adj_open": "adjopen adjustedopen openadj",
+    "adj_high": "adjhigh adjustedhigh highadj",
+    "adj_low": "adjlow adjustedlow lowadj",
+    "adj_volume": "adjvolume adjustedvolume",
+    "dividend": "dividend dividends exdividend divcash dividendamount cashdividend dividende",
+    "split": "split splits splitratio splitfactor splitcoefficient stocksplit",
+    "past_split": "stocksplits",  # yfinance's heading: it lists the events beside prices that already allow for them
+    "capital_gains": "capitalgains",
+}
+_LETTERS = {"t": "date", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
+
+# Headings that name the symbol only in a table whose dates repeat. Elsewhere they may be a user's feature.
+KEYS = ("code", "stock", "asset", "instrument", "security", "pair", "name", "isin", "permno", "secid", "id")
+
+
+def _key(heading: str) -> str:
+    letters = unicodedata.normalize("NFKD", heading.casefold().replace("\u0131", "i"))
+    return "".join(filter(str.isalnum, letters))
+
+
+_FIELDS = {_key(word): (field, rank) for field, words in _HEADINGS.items() for rank, word in enumerate(words.split())}
+
+
+@lru_cache(4096)
+def recognise(heading: str) -> tuple[str, int]:
+    """The field that a heading names and its rank among that field's headings, or ("", 0)."""
+    if "%" in heading or len(heading) > 60:
+        return "", 0
+    bare = re.sub(r"^\d+[a-z]?\. |[(\[].*[)\]]|[ _](?:in )?(?:USDT?|EUR|GBP|usd|eur)$", "", heading)
+    field, rank = _FIELDS.get(_key(heading)) or _FIELDS.get(_key(bare), ("", 0))
+    return field, 2 * rank + (_key(heading) not in _FIELDS)
+
+
+def recognise_all(headings: list[str]) -> list[tuple[str, int]]:
+    """`recognise` for a header. Single letters count only as a full set, since O, L, C and V are tickers too."""
+    letters = [heading.lower() if len(headings) < 12 else heading for heading in headings]
+    lettered = {"o", "h", "l", "c"} <= set(letters)
+    return [
+        (_LETTERS[letter], 0) if lettered and letter in _LETTERS else recognise(heading)
+        for heading, letter in zip(headings, letters)
+    ]
+
+
+def split_heading(heading: str) -> tuple[str, str]:
+    """The symbol and the field's heading in `AAPL.Close`, `Close_AAPL` or `('Close', 'AAPL')`; else no symbol."""
+    text = re.sub(r"[()']", "", heading) if heading.startswith("('") else heading
+    cuts = [
+        (text[: cut.start()], text[cut.end() :]) for cut in re.finditer(r"[ _.:,|]+|(?<=[a-z])(?=[A-Z])", text[:60])
+    ]
+    for symbol, rest in [*cuts, *((after, before) for before, after in reversed(cuts))]:
+        if symbol and recognise(rest)[0] not in ("", "date", "time", "symbol") and not recognise(heading)[0]:
+            return symbol, rest
+    return "", heading

@@ -1,0 +1,173 @@
+"""Tell splits and misprints from real moves, where the source does not say. All of this uses hindsight.
+
+A split is an overnight gap by a whole ratio on an otherwise ordinary day. A crash draws many times the usual
+money, and trades over a wide range. Whatever is not plainly a split or a misprint stays, and is named.
+"""
+
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from ..base.arrays import Array
+from .adjust import carry_back, rescale
+from .notes import Log, spell
+from .prices import OHLC
+from .stamps import DAY, is_intraday
+from .table import Table
+
+_WHOLE = np.array([*range(2, 11), 12, 15, 20, 25, 30, 40, 50, 100])
+_SMALL = {"5:4": 5 / 4, "4:3": 4 / 3}
+_SMALLEST = 1.22  # of the gaps that are looked at
+_NEAR = 0.08  # how far from the ratio a gap may be
+_USUAL = 20  # bars that set what is usual
+_HEAVY = 4  # times the usual volume
+_WILD = 7  # times the usual range
+_WIDEST = 0.3  # log range of any day that is called ordinary
+_MOST_NAMED = 10
+
+
+class _Days(NamedTuple):
+    """Daily bars, and the row at which each starts. Volume is NaN where there is none."""
+
+    rows: Array
+    dates: Array
+    open: Array
+    range: Array
+    close: Array
+    volume: Array
+
+
+def repair_spikes(table: Table, log: Log, stated: bool) -> None:
+    """Undo a close that is out by a whole ratio for one bar, on ordinary volume. If `stated`, only name it."""
+    columns, close = table.columns, table.columns["close"]
+    moves = close[1:] / close[:-1]
+    large = (moves > 1.8) | (moves < 1 / 1.8)
+    rows = np.flatnonzero(large[:-1] & large[1:]) + 1
+    if not len(rows) or "open" not in columns or "volume" not in columns:
+        return
+    mended = {name: columns[name].copy() for name in OHLC if name in columns}
+    for row in rows.tolist():
+        there, back = moves[row - 1], 1 / moves[row]
+        ratio = _whole_ratio(there)
+        alone = large[max(row - _USUAL, 0) : row + _USUAL].sum() == 2
+        quiet = _times_usual(columns["volume"], row) < _HEAVY / 2
+        if ratio and ratio == _whole_ratio(back) and alone and quiet and not _few_ticks(close[row - 1 : row + 1]):
+            what = f"the close was {close[row]:.6g}, out by a whole ratio for one bar on ordinary volume"
+            if stated:
+                log.on(table.dates[row], f"{what}. It was kept, but may be a misprint.", True)
+                continue
+            for values in mended.values():
+                if abs(np.log(values[row] / close[row])) < abs(np.log(values[row] / close[row - 1])):
+                    values[row] /= ratio
+            log.on(table.dates[row], f"{what}. It was set to {mended['close'][row]:.6g}.")
+    columns.update(mended)
+
+
+def review_jumps(table: Table, log: Log, stated: bool) -> None:
+    """Undo plain splits, and name other large gaps. If the source `stated` its splits, only name the plain ones."""
+    close = table.columns["close"]
+    opened = "open" in table.columns
+    gaps = table.columns.get("open", close)[1:] / close[:-1]
+    slow = len(close) > 2 and median((np.diff(table.dates[:_USUAL]) / DAY).tolist()) > 4
+    if slow:  # a split falls inside a weekly bar
+        gaps = close[1:] / close[:-1]
+    if not len(gaps) or 1 / _SMALLEST <= gaps.min() <= gaps.max() <= _SMALLEST:
+        return
+    days, splits, doubts = _days(table), np.ones(len(table)), []
+    gaps = gaps[days.rows[1:] - 1]
+    for day in (np.flatnonzero((gaps > _SMALLEST) | (gaps < 1 / _SMALLEST)) + 1).tolist():
+        gap, date = gaps[day - 1], days.dates[day]
+        money = _times_usual(days.volume, day, days.close) if opened and not slow else np.nan
+        ratio = _whole_ratio(gap)
+        # Sources often restate the volume of a reverse split's own day, so the days after it must tell.
+        plain = bool(ratio) and money < (np.inf if ratio >= 5 else _HEAVY) and _otherwise_ordinary(days, day, ratio)
+        if plain and not stated:
+            splits[days.rows[day]] = 1 / ratio
+            log.add(
+                f"on {spell(date)} a gap of {gap - 1:+.0%} on an ordinary day was undone as a {_name(ratio)} split."
+            )
+        elif log.first <= date <= log.last and (
+            plain or (not stated and _is_doubtful(gap, money, opened and not slow))
+        ):
+            doubts.append((date, gap, money))
+    for date, gap, money in doubts[:_MOST_NAMED]:
+        like = _whole_ratio(gap) or next((r for r in (2 / 3, 3 / 2, 3 / 4, 4 / 5) if abs(gap / r - 1) < 0.04), 0)
+        volume = "" if np.isnan(money) else f" on {money:.1f} times the usual turnover"
+        kind = f"{_name(like)} split" if like else "split, a spin-off or a misprint"
+        log.on(date, f"the price jumped {gap - 1:+.0%}{volume}. It was kept, but may be a {kind}.", True)
+    log.count(np.array([date for date, _, _ in doubts[_MOST_NAMED:]]), "more such jumps", True)
+    if (splits != 1).any():
+        rescale(table, 1 / carry_back(splits), splits)
+
+
+def _is_doubtful(gap: float, money: float, overnight: bool) -> bool:
+    size = max(gap, 1 / gap)
+    if size > 1.7:
+        return True
+    if not overnight:
+        return abs(gap * 1.5 - 1) < 0.04
+    if size > 1.4:
+        return not money >= _HEAVY
+    return money < _HEAVY / 2 and any(abs(gap * ratio - 1) < 0.015 for ratio in _SMALL.values())
+
+
+def _otherwise_ordinary(days: _Days, day: int, ratio: float) -> bool:
+    """Whether all else about a gap says split: a calm day that follows the last, and a price and trade that last."""
+    after = slice(day, day + _USUAL)
+    before = slice(max(day - _USUAL, 0), day)
+    money = [np.median(np.nan_to_num(days.volume[span] * days.close[span])) for span in (before, after)]
+    held = np.abs(np.log(days.close[day : day + 2] / days.close[day - 1] / ratio)).max()
+    shift = np.log(np.median(days.close[after]) / np.median(days.close[before])) / np.log(ratio)
+    # A reverse split leaves fewer shares to trade. A price that merely doubles does not.
+    fewer = ratio < 1 or np.median(days.volume[after]) < np.median(days.volume[before])
+    return bool(
+        day >= 3
+        and days.dates[day] - days.dates[day - 1] <= 10 * DAY
+        and days.range[day] < _WIDEST
+        and not _times_usual(days.range, day) > _WILD
+        and held < _WIDEST
+        and shift > 0.25
+        and money[1] > money[0] / 5
+        and fewer
+        and not _few_ticks(days.close[day - 1 : day + 1])
+    )
+
+
+def _days(table: Table) -> _Days:
+    columns, rows = table.columns, np.arange(len(table))
+    close = columns["close"]
+    open_, volume = columns.get("open", close), columns.get("volume", np.full(len(close), np.nan))
+    high, low = columns.get("high", np.maximum(open_, close)), columns.get("low", np.minimum(open_, close))
+    if is_intraday(table.dates):
+        dates = table.dates.astype("datetime64[D]")
+        rows = np.flatnonzero(np.append(True, dates[1:] != dates[:-1]))
+        high, low = np.maximum.reduceat(high, rows), np.minimum.reduceat(low, rows)
+        open_, close, volume = open_[rows], close[np.append(rows[1:], 0) - 1], np.add.reduceat(volume, rows)
+    return _Days(rows, table.dates[rows], open_, np.log(high / low), close, volume)
+
+
+def _times_usual(values: Array, row: int, prices: Array | None = None) -> float:
+    """A bar's value, times its price if given, over the median of the bars before. NaN if either is unknown."""
+    span = slice(max(row - _USUAL, 0), row + 1)
+    recent = np.fmax(values[span] if prices is None else values[span] * prices[span], 0)
+    usual = median(recent[:-1].tolist())
+    return float(recent[-1] / usual) if usual > 0 and recent[-1] > 0 else np.nan
+
+
+def _whole_ratio(move: float) -> float:
+    """The whole number, or one over it, that a move is near; or 0."""
+    errors = np.abs(max(move, 1 / move) / _WHOLE - 1)
+    whole = float(_WHOLE[errors.argmin()])
+    return 0.0 if not errors.min() < _NEAR else whole if move > 1 else 1 / whole
+
+
+def _few_ticks(prices: Array) -> bool:
+    """Whether prices are so coarse that one tick is a whole ratio, as from 0.02 to 0.01."""
+    return all(price < 0.1 and float(f"{price:.0e}") == price for price in prices)
+
+
+def _name(ratio: float) -> str:
+    """New shares for old, from the ratio of new price to old."""
+    old = next(shares for shares in range(1, 101) if abs(shares / ratio - round(shares / ratio)) < 1e-6)
+    return f"{round(old / ratio)}:{old}"

@@ -1,0 +1,175 @@
+"""Where a price table starts, and what each of its columns holds."""
+
+import re
+from collections.abc import Iterable
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from ..base.errors import KbarsError
+from .columns import recognise, recognise_all, split_heading
+from .grid import Grid, NoTableError, Row, is_text
+from .prices import name_symbols
+
+_WORD = r"[^\W\d]{3,10}\.?"
+_SPELLED_DATE = re.compile(
+    rf"(?:{_WORD},?\s)?(?:\d{{1,4}}[-/.年년]\s?\d\d?[-/.月월]\s?\d{{1,4}}[.日일]?|\d{{4}}-\d\d|\d{{8}}(?=[ T;])|"
+    rf"\d\d?\.?[-\s/]?{_WORD}[-\s/]?\d{{2,4}}|{_WORD}[-\s](?:\d\d?,?\s)?\d{{4}})(?:,?[\sT_;]+\d[\w:.+/\s-]*)?"
+)
+_NUMERIC_DATE = re.compile(r"\d{5}([.,]\d+)?|\d{6}|\d{8,19}(\.\d+)?")
+_NUMBER = re.compile(r"[-+$€£ ]*\d[\d.,' \xa0]*(?:[eE][-+]?\d+)?[ €]*")
+_CLOSES = {"close", "adj_close"}
+_SIDES = ("mid", "bid", "ask")  # of a quote, the best first
+
+
+class Layout(NamedTuple):
+    """The columns by position.
+
+    Attributes
+    ----------
+    dates : list of int
+        Those that may hold the date, the likeliest first.
+    groups : dict
+        For each symbol that the header names, or "" if it names none, the positions of the other columns.
+    """
+
+    headings: list[str]
+    fields: list[tuple[str, int]]
+    dates: list[int]
+    groups: dict[str, list[int]]
+    from_yahoo: bool
+
+    def named(self, field: str, among: Iterable[int] | None = None) -> list[int]:
+        """The columns headed as `field`, the most telling heading first."""
+        columns = range(len(self.fields)) if among is None else among
+        return sorted((at for at in columns if self.fields[at][0] == field), key=lambda at: self.fields[at][1])
+
+
+def locate_prices(rows: Iterable[Row]) -> int | None:
+    """How many rows lie above the first bar."""
+    headed, start, run, number = False, None, 0, 0
+    for number, row in enumerate(rows):
+        if not any(row):
+            continue
+        spelled = any(map(_SPELLED_DATE.fullmatch, row))
+        fields = set() if spelled else {field for field, _ in recognise_all(row)} - {""}
+        labelled = bool(fields & {"date", "symbol"})
+        numbers = not labelled and any(map(_NUMBER.fullmatch, row))
+        if headed and (spelled or numbers):
+            return number
+        if fields & _CLOSES and len(fields) > 1 and not numbers:
+            headed = True
+        elif (spelled or (numbers and any(map(_NUMERIC_DATE.fullmatch, row[:2])))) and _holds_values(row):
+            start, run = start if run else number, run + 1
+            if run == 5:
+                return start
+        elif run < 2:  # a line of a title can hold a date too
+            run = 0
+    return number + 1 if headed else start
+
+
+def _holds_values(row: Row) -> bool:
+    others = [cell for cell in row if not _SPELLED_DATE.fullmatch(cell)]
+    return any(map(_NUMBER.fullmatch, others)) and len(row) > 1
+
+
+def read_layout(grid: Grid) -> Layout:
+    """Choose the header among the rows above the data, and the row of symbols that may go with it."""
+    width = len(grid.columns)
+    head = [(row + [""] * width)[:width] for row in grid.head if any(row)]
+    fitting = [at for at, row in enumerate(head) if _could_head(row, grid)]
+    at = max(fitting, key=lambda at: (*_merit(head[at]), at), default=None)
+    headings = [""] * width if at is None else head[at]
+    if (
+        at is not None
+        and len(grid.head[-1]) == width - 1
+        and not recognise(headings[0])[0].startswith(("date", "time"))
+    ):
+        headings = _skip_row_names(headings, grid)
+    fields = recognise_all(headings)
+    dates = _date_columns(grid, headings, fields)
+    for column in dates:
+        fields[column] = ("date", 0)
+    rest = [column for column in range(width) if column not in dates]
+    closes = [headings[column].lower() for column in rest if fields[column][0] in _CLOSES]
+    symbols, from_yahoo = [""] * width, False
+    if closes and at is not None:
+        # Symbols stand in a row of their own, under the header or over it, labelled or plain from repeated closes.
+        beside = [*head[at + 1 : at + 2], *head[max(at - 1, 0) : at]]
+        labelled = [row for row in beside if recognise(row[dates[0]])[0] == "symbol"]
+        if len(closes) > len(set(closes)):
+            rows = labelled or [row for row in beside if any(row[column] for column in rest)]
+        else:
+            rows = [row for row in labelled if all(row[column] for column in rest if headings[column])]
+        if rows:
+            rest = [column for column in rest if headings[column] or rows[0][column]]
+            from_yahoo = bool(labelled) and headings[dates[0]] == "Price"
+            symbols, headings = _fill_merged(rows[0], rest), _fill_merged(headings, rest)
+            fields = [fields[column] if column in dates else recognise(cell) for column, cell in enumerate(headings)]
+    elif any(recognise(split_heading(headings[column])[1])[0] in _CLOSES for column in rest):
+        symbols, headings = map(list, zip(*map(split_heading, headings)))
+        fields = [fields[column] if column in dates else recognise(heading) for column, heading in enumerate(headings)]
+        rest = [column for column in rest if symbols[column]]
+    groups: dict[str, list[int]] = {}
+    for column in rest:
+        groups.setdefault(symbols[column], []).append(column)
+    if groups and all(symbol.lower() in _SIDES for symbol in groups):
+        groups = {"": groups[min(groups, key=lambda side: _SIDES.index(side.lower()))]}
+    return Layout(headings, fields, dates, groups, from_yahoo)
+
+
+def _could_head(row: Row, grid: Grid) -> bool:
+    """Titles and export details are narrow, or hold dates or decimals."""
+    if len(grid.head) == 1 and not grid.separator:
+        return True
+    used = sum(column.null_count < len(column) for column in grid.columns)
+    values = (_SPELLED_DATE.fullmatch(cell) or re.fullmatch(r"\d+[.,]\d+", cell) for cell in row)
+    return any(row[1:]) and (2 * sum(map(bool, row)) >= used or _merit(row)[0]) and not any(values)
+
+
+def _merit(row: Row) -> tuple[bool, int, int]:
+    fields = {field for field, _ in recognise_all(row)} - {""}
+    priced = bool(fields & _CLOSES)
+    return priced, len(fields) * priced, sum(map(bool, row[1:]))
+
+
+def _skip_row_names(headings: Row, grid: Grid) -> Row:
+    """R writes no heading over its row names, which leaves the header one cell short."""
+    last = grid.columns[-1]
+    return ["", *headings[:-1]] if last.null_count < len(last) and _holds_dates(grid.columns[0], True) else headings
+
+
+def _fill_merged(row: Row, columns: list[int]) -> Row:
+    filled = list(row)
+    for before, column in pairwise(columns):
+        filled[column] = row[column] or filled[before]
+    return filled
+
+
+def _date_columns(grid: Grid, headings: Row, fields: list[tuple[str, int]]) -> list[int]:
+    named = sorted((at for at, (field, _) in enumerate(fields) if field == "date"), key=lambda at: fields[at][1])
+    if dated := [at for at in named if _holds_dates(grid.columns[at], True)]:
+        return dated
+    columns = list(enumerate(grid.columns))
+    spelled = (at for at, column in columns if _holds_dates(column, False))
+    unheaded = (at for at, column in columns if fields[at][0] == "time" or (at < 2 and not headings[at]))
+    for at in chain(spelled, named, (at for at in unheaded if _holds_dates(grid.columns[at], True))):
+        return [at]
+    raise NoTableError(f"missing column date. The columns are: {name_symbols(filter(None, headings), 20)}.")
+
+
+def _holds_dates(column: Any, numbers_too: bool) -> bool:
+    if pa.types.is_timestamp(column.type):
+        return True
+    if not (numbers_too or is_text(column)):
+        return False
+    cells = (str(cell).strip() for cell in column.slice(0, 5).to_pylist())
+    return any(_SPELLED_DATE.fullmatch(cell) or (numbers_too and _NUMERIC_DATE.fullmatch(cell)) for cell in cells)
+
+
+def missing_close(headings: Iterable[str]) -> KbarsError:
+    """The error for a table in which no column can be taken for the close."""
+    found = name_symbols(filter(None, headings), 20)
+    advice = f"The columns are: {found}." if found else "Add a header row, such as date,open,high,low,close,volume."
+    return NoTableError(f"missing column close. {advice}")
