@@ -12,7 +12,7 @@ from ..data.timing import format_date
 from ..indicators.model import CandleModel
 from .style import INK, cluster_colour, new_figure, plain
 
-_SCALE = [[0, "#c8553d"], [0.5, "#ffffff"], [1, "#3f7fd6"]]
+SHADES = [[0, "#c8553d"], [0.5, "#ffffff"], [1, "#3f7fd6"]]
 _MOST_NUMBERED = 12  # clusters, for which a heat map's cells have room for numbers
 
 
@@ -64,7 +64,7 @@ def centroid_figure(shapes: Array, sizes: Array, names: Sequence[str], unit: str
         "type": "category",
         "rangeslider": {"visible": False},
         "showgrid": False,
-        "tickangle": 0 if len(names) < 7 else "auto",
+        "tickangle": 0 if len(names) < 7 else None,
     }
     figure = new_figure(360, xaxis=axis, yaxis={"title": unit, "tickformat": tick_format}, showlegend=False)
     for label in _by_direction(shapes[:, 2], sizes):
@@ -80,20 +80,20 @@ def heat_figure(
     figure = new_figure(360).update_layout(titles)
     figure.add_heatmap(
         z=shade,
-        x=[_wrapped(name) for name in columns],
+        x=[plain(name).replace(" ", "<br>", 1).replace(", ", ",<br>") for name in columns],
         y=[_wrapped(name) for name in rows],
         text=text,
         texttemplate="%{text}" if len(rows) <= _MOST_NUMBERED else "",
         textfont={"color": INK},
         hovertemplate="%{y}, %{x}: %{text}<extra></extra>",
-        colorscale=_SCALE,
+        colorscale=SHADES,
         zmin=-1,
         zmax=1,
         showscale=False,
         xgap=2,
         ygap=2,
     )
-    figure.update_xaxes(showgrid=False, type="category", tickangle=0 if len(columns) < 7 else "auto")
+    figure.update_xaxes(showgrid=False, type="category", tickangle=0 if len(columns) < 7 else None)
     return figure.update_yaxes(autorange="reversed", showgrid=False, type="category")
 
 
