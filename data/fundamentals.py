@@ -94,7 +94,8 @@ def load_fundamentals(
     if not any(len(table) for table, _ in parts):
         raise KbarsError("There are no fundamentals in that source.")
     table = pd.concat([table.astype({"date": "datetime64[us]"}) for table, _ in parts], ignore_index=True)
-    table["symbol"] = table["symbol"].map(standard_symbol).map(lambda symbol: new_names.get(symbol, symbol))
+    spellings = {written: standard_symbol(written) for written in table["symbol"].unique()}
+    table["symbol"] = table["symbol"].map({old: new_names.get(symbol, symbol) for old, symbol in spellings.items()})
     notes = [note for _, notes in parts for note in notes]
     notes += _blank_meaningless(table)
     table = _merge(table)

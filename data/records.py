@@ -17,6 +17,7 @@ from .numbers import decimal_mark, not_a_number, read_numbers
 
 SYMBOL_HEADINGS = ("symbol", "ticker", "symbols", "tickers", "tickersymbol", "stocksymbol", "nsecode", "tic", "code")
 
+_NO_SYMBOL = r"(Grand )?[Tt]otals?:?|Average|Median|Summe|[-=`*#_. ]*"
 _MOST_FAULTY = 0.05
 
 
@@ -95,7 +96,7 @@ def read_records(
     """Pick out the columns of a file or a frame.
 
     `fields` gives the `key` of each heading that a field may have, the best first. The first field must be
-    there, and rows that leave it blank are skipped.
+    there, and rows that leave it blank or hold totals are skipped.
     """
     first = next(iter(fields))
     if isinstance(source, pd.DataFrame):
@@ -118,7 +119,8 @@ def read_records(
     headings = {field: str(table.columns[place]) for field, place in places.items()}
     cells = table.iloc[:, list(places.values())].set_axis(list(places), axis=1).reset_index(drop=True)
     cells[first] = cells[first].astype("str").str.strip()
-    kept = cells[first].notna() & ~cells[first].isin(["", headings[first]])  # pasted tables repeat their heading
+    heading_again = cells[first] == headings[first]  # where tables were pasted together
+    kept = ~(cells[first].isna() | heading_again | cells[first].str.fullmatch(_NO_SYMBOL))
     others = table.iloc[:, [place for place in range(len(keys)) if place not in places.values()]]
     return Records(name, cells[kept].reset_index(drop=True), headings, others)
 

@@ -29,7 +29,7 @@ _HEADINGS = {
 }
 _FIELDS = {field: names.split() for field, names in _HEADINGS.items()}
 _MARKED = rf"(?i)^(.*\d)\s*({UNIT_PATTERN.replace('000s?|', '')})\.?$"
-_MEANINGLESS = r"(?i)^\s*(n[./]?m\.?f?|neg\.?|negative|loss|at loss|-?∞|[<>].*)\s*$"
+_MEANINGLESS = r"\s*(?i:n[./]?m\.?f?|neg\.?|negative|loss|at loss|-?∞|[<>].*)\s*"
 _SCALED = "|".join(_FIELDS["dividend_yield"] + _FIELDS["market_cap"])
 _WITH_UNIT = re.compile(rf"({_SCALED})(?:in|ttm|usd|eur|gbp|inr|rs|{UNIT_PATTERN}){{1,4}}")
 _UNITS = {"dividend_yield": YIELD_UNITS, "market_cap": CAP_UNITS}
@@ -59,7 +59,7 @@ def read_snapshot(source: Path | pd.DataFrame, reading: Reading) -> tuple[pd.Dat
         raise KbarsError(f"{name} has no column of P/E, dividend yield or rate, price to book, market cap or sector.")
     table = cells.reindex(columns=["symbol", "sector"]).astype("str")
     table["date"] = records.days(["date"], reading.date_order)["date"] if "date" in cells else _date_in_name(source)
-    numeric, marks = cells.filter([*MEASURES, "price"]).replace(_MEANINGLESS, None, regex=True), {}
+    numeric, marks = cells.filter([*MEASURES, "price"]).apply(_blank_words), {}
     for field in _UNITS.keys() & set(cells):
         numeric[field], marks[field] = _split_marks(numeric[field], _UNITS[field])
     values, faulty = records.numbers(numeric, reading.decimal)
@@ -89,13 +89,19 @@ def _key(heading: object) -> str:
     return key if (short := _WITH_UNIT.fullmatch(key)) is None else short[1]
 
 
+def _blank_words(cells: pd.Series) -> pd.Series:
+    """Blank what screeners write for a ratio that means nothing, such as NM."""
+    return cells.mask(cells.astype("str").str.fullmatch(_MEANINGLESS)) if cells.dtype.kind == "O" else cells
+
+
 def _split_marks(cells: pd.Series, units: dict[str, float]) -> tuple[pd.Series, pd.Series]:
     """Cells such as `2.5%` or `3.1 bn` without their marks, and the scale that each mark stands for."""
     if cells.dtype.kind != "O":
         return cells, pd.Series(np.nan, cells.index)
-    parts = cells.astype("str").str.strip().str.extract(_MARKED)
+    text = cells.astype("str").str.strip()
+    parts = text[text.str.contains(r"[%A-Za-z]")].str.extract(_MARKED).reindex(text.index)
     scales = parts[1].map({word: units.get(unit_named(word) or "") for word in parts[1].dropna().unique()})
-    return cells.mask(scales.notna(), parts[0]), scales.astype(float)
+    return text.mask(scales.notna(), parts[0]), scales.astype(float)
 
 
 def _scales(

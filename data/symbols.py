@@ -1,6 +1,7 @@
 """One spelling for each symbol, Yahoo's, and the user's table of symbols that changed."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -28,7 +29,7 @@ _TICKER = re.compile(rf"\^?[A-Z0-9][A-Z0-9&-]{{0,19}}(?:\.(?:{_EXCHANGES})|=[XF]
 
 def standard_symbol(text: object) -> str:
     """The symbol in capitals, with a hyphen before a share class: `brk.b` is `BRK-B`, and `VOD.L` stays."""
-    symbol = str(text).strip().upper()
+    symbol = unicodedata.normalize("NFKC", str(text)).strip().upper()
     share_class = _SHARE_CLASS.fullmatch(symbol)
     return "-".join(share_class.groups()) if share_class else symbol
 

@@ -43,7 +43,7 @@ def test_each_snapshot_in_one_table_has_its_own_units():
 @pytest.mark.parametrize(
     "text",
     [
-        "Ticker,P/E,Div Yield,Mkt Cap\nbrk.b,31.5,0.35%,$3.4T\nNA,n/a,8.89 %,950 mn\n",
+        "Ticker,P/E,Div Yield,Mkt Cap\nbrk.b,31.5,0.35%,$3.4T\nNA,n/a,8.89 %,950 mn\nTotal,,,3.4T\n",
         "My screen\n\nSymbol;KGV;Dividend Yield (%);Market Cap ($bn)\nBRK-B;31,5;0,35;3.400\nNA;-;8,89;0,95\n",
         "symbol\tpe\tdividendYieldPct\tMarket cap in USD millions\nBRK/B\t31.5\t0.35\t3,400,000\nNA\tinf\t8.89\t950\n",
     ],
