@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 
 from kbars.cli.main import main
+from kbars.data import load_prices
+from kbars.reports import write
 
 
 def fetch(capsys, *arguments):
@@ -77,3 +79,32 @@ def test_fundamentals_are_kept_too(yahoo, capsys):
     assert [row["fundamentals"] for row in summary["symbols"].values()] == ["2024-06-15", None]
     assert main(["fetch", "X", "^I", "--fundamentals"]) == 0
     assert "Already cached: 2" in capsys.readouterr().out
+
+
+def test_fetched_tickers_load_and_backtest_offline(yahoo, capsys):
+    bars = yahoo.add("BRK-B", 200)
+    bars.iloc[100:, [0, 1, 2, 3, 5]] /= 2  # a crash that looks like a split
+    bars.iloc[-1, [0, 1, 2, 3, 5]] = float("nan")
+    fetch(capsys, "BRK.B")
+    yahoo.now, yahoo.every_request = yahoo.now + pd.Timedelta(days=9), ConnectionError("down")
+    prices = load_prices(["BRK.B", "NOPE"])
+    pd.testing.assert_series_equal(prices["BRK-B"]["close"], bars["close"].iloc[:-1], check_freq=False)
+    assert any("as fetched on 2024-06-15" in note for note in prices.notes)
+    assert any("dropped" in note and "2024-06-14" in note for note in prices.notes)
+    assert main(["backtest", "BRK.B", "--window", "60", "--json", "--no-report"]) == 0
+    assert json.loads(capsys.readouterr().out)["buy_and_hold"]["max_drawdown"] != 0
+
+
+@pytest.mark.parametrize("name", ["AAPL.cvs", "prices", "data/AAPL"])
+def test_a_mistyped_file_is_not_sent_to_yahoo(yahoo, capsys, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    assert main(["backtest", name]) == 1
+    assert "There is no file" in capsys.readouterr().err and not yahoo.requests
+
+
+def test_the_page(yahoo, tmp_path, open_page, monkeypatch):
+    monkeypatch.setitem(write._LAYOUTS, "FetchResult", ".fetch")
+    yahoo.add("M&M.NS")
+    assert main(["fetch", "M&M.NS", "NOPE", "--out", str(tmp_path)]) == 0
+    text = open_page(tmp_path / "report.html").inner_text("body")
+    assert "M&M.NS" in text and "does not know" in text
