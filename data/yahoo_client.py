@@ -16,7 +16,7 @@ Answer = TypeVar("Answer")
 
 _CHART = "https://query2.finance.yahoo.com/v8/finance/chart/"
 _REASONS = {
-    "unknown": "Yahoo does not know this symbol. It may be mistyped, renamed or delisted, or lack its exchange's suffix.",
+    "unknown": "Yahoo does not know this symbol. It may be mistyped, renamed or delisted, or lack a suffix.",
     "empty": "Yahoo knows this symbol, but has no such data for it.",
     "throttled": "Yahoo is throttling requests. Try again in some minutes.",
     "broken": "Yahoo is answering with errors. Try again later.",
