@@ -116,7 +116,7 @@ def _without_false_steps(table: Table, factor: Array, log: Log) -> Array:
     rows = np.flatnonzero((ratios > np.exp(_LARGE)) | (ratios < np.exp(-_LARGE))) + 1
     for row, gap in zip(rows, _gaps(table, rows)):
         size = np.log(ratios[row - 1])
-        if abs(gap + size) < max(_LARGE, abs(gap)) or table.trust == Trust.YAHOO:
+        if abs(gap + size) < max(_LARGE, abs(gap)) or table.trust >= Trust.YAHOO:
             continue
         jump = (
             f"the adjusted close moves {np.expm1(gap + size):+.0%} overnight and the traded price {np.expm1(gap):+.0%}"

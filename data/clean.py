@@ -23,7 +23,7 @@ def clean_bars(table: Table, log: Log, adjusted: bool) -> pd.DataFrame | None:
     if table.trust < Trust.FULL:
         table.dates = whole_days(table.dates, log)
     table = _in_order(table, log)
-    if table.trust < Trust.FULL:
+    if table.trust < Trust.FETCHED:
         table = without_unfinished(table, log)
     if "past_split" in table.columns:
         table.trust = max(table.trust, Trust.YAHOO)
@@ -31,7 +31,7 @@ def clean_bars(table: Table, log: Log, adjusted: bool) -> pd.DataFrame | None:
         table.trust = Trust.FULL
     table.columns = dict(table.columns)
     _fill_gaps(table, log)
-    stated = adjust(table, log, adjusted) or table.trust == Trust.YAHOO
+    stated = adjust(table, log, adjusted) or table.trust >= Trust.YAHOO
     if table.trust < Trust.FULL:
         repair_spikes(table, log, stated)
     _make_possible(table, log)

@@ -58,6 +58,7 @@ def recognise(heading: str) -> tuple[str, int]:
     if "%" in heading or len(heading) > 60:
         return "", 0
     bare = re.sub(r"^\d+[a-z]?\. |[(\[].*[)\]]|[ _](?:in )?(?:USDT?|EUR|GBP|usd|eur)$", "", heading)
+    bare = re.sub(r"(?<=^Volume) [A-Z]{3,5}$", "", bare)  # in the coin, as well as in dollars
     field, rank = _FIELDS.get(_key(heading)) or _FIELDS.get(_key(bare), ("", 0))
     return field, 2 * rank + (_key(heading) not in _FIELDS)
 
@@ -72,13 +73,20 @@ def recognise_all(headings: list[str]) -> list[tuple[str, int]]:
     ]
 
 
-def split_heading(heading: str) -> tuple[str, str]:
-    """The symbol and the field's heading in `AAPL.Close`, `Close_AAPL` or `('Close', 'AAPL')`; else no symbol."""
+def split_headings(headings: list[str]) -> list[tuple[str, str]]:
+    """The symbol and the field in each of `AAPL.Close`, `Close_AAPL` or `('Close', 'AAPL')`; else no symbol.
+
+    The symbol is at the same end of all of them, which tells `Close_LOW` from `LOW_Close`.
+    """
+    readings = [[_split_heading(heading, first) for heading in headings] for first in (True, False)]
+    return max(readings, key=lambda pairs: sum(bool(symbol) for symbol, _ in pairs))
+
+
+def _split_heading(heading: str, symbol_first: bool) -> tuple[str, str]:
     text = re.sub(r"[()']", "", heading) if heading.startswith("('") else heading
-    cuts = [
-        (text[: cut.start()], text[cut.end() :]) for cut in re.finditer(r"[ _.:,|]+|(?<=[a-z])(?=[A-Z])", text[:60])
-    ]
-    for symbol, rest in [*cuts, *((after, before) for before, after in reversed(cuts))]:
-        if symbol and recognise(rest)[0] not in ("", "date", "time", "symbol") and not recognise(heading)[0]:
+    cuts = [] if _key(text) in _FIELDS else list(re.finditer(r"[ _.:,|]+|(?<=[a-z])(?=[A-Z])", text[:60]))
+    for cut in cuts if symbol_first else reversed(cuts):
+        symbol, rest = (text[: cut.start()], text[cut.end() :])[:: 1 if symbol_first else -1]
+        if symbol and recognise(rest)[0] not in ("", "date", "time", "symbol"):
             return symbol, rest
     return "", heading

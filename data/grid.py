@@ -168,6 +168,8 @@ def _split_text(text: str, locate: Locator) -> list[Grid]:
         return []
     columns = _regular_columns(text, separator, rows, start)
     grid = Grid(rows[:start], columns) if columns else _from_rows(list(_rows(text, separator)), start)
+    if '"' in text and text.count('"') % 2 and any("\n" in str(cells[-1]).strip() for cells in grid.columns if cells):
+        raise KbarsError("a quotation mark is never closed. Remove it.")
     return [grid._replace(separator=separator)]
 
 
@@ -194,8 +196,6 @@ def _regular_columns(text: str, separator: str, rows: list[Row], start: int) -> 
         )
     except pa.ArrowInvalid:
         return []
-    if '"' in text and any(column[-1].is_valid and "\n" in column[-1].as_py() for column in table.columns if column):
-        raise KbarsError("a quotation mark is never closed. Remove it.")
     return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from ..base.errors import KbarsError
-from .columns import recognise, recognise_all, split_heading
+from .columns import recognise, recognise_all, split_headings
 from .grid import Grid, NoTableError, Row, is_text
 from .prices import name_symbols
 
@@ -81,12 +81,8 @@ def read_layout(grid: Grid) -> Layout:
     fitting = [at for at, row in enumerate(head) if _could_head(row, grid)]
     at = max(fitting, key=lambda at: (*_merit(head[at]), at), default=None)
     headings = [""] * width if at is None else head[at]
-    if (
-        at is not None
-        and len(grid.head[-1]) == width - 1
-        and not recognise(headings[0])[0].startswith(("date", "time"))
-    ):
-        headings = _skip_row_names(headings, grid)
+    if at is not None:
+        headings = _cover_all_columns(headings, max(map(len, grid.head)), grid)
     fields = recognise_all(headings)
     dates = _date_columns(grid, headings, fields)
     for column in dates:
@@ -107,15 +103,20 @@ def read_layout(grid: Grid) -> Layout:
             from_yahoo = bool(labelled) and headings[dates[0]] == "Price"
             symbols, headings = _fill_merged(rows[0], rest), _fill_merged(headings, rest)
             fields = [fields[column] if column in dates else recognise(cell) for column, cell in enumerate(headings)]
-    elif any(recognise(split_heading(headings[column])[1])[0] in _CLOSES for column in rest):
-        symbols, headings = map(list, zip(*map(split_heading, headings)))
-        fields = [fields[column] if column in dates else recognise(heading) for column, heading in enumerate(headings)]
-        rest = [column for column in rest if symbols[column]]
+    elif not {"open", "high", "low"} <= {field for field, _ in fields}:
+        pairs = split_headings(headings)
+        if any(recognise(pairs[column][1])[0] in _CLOSES for column in rest):
+            symbols, headings = [symbol for symbol, _ in pairs], [heading for _, heading in pairs]
+            fields = [fields[column] if column in dates else recognise(cell) for column, cell in enumerate(headings)]
     groups: dict[str, list[int]] = {}
     for column in rest:
         groups.setdefault(symbols[column], []).append(column)
-    if groups and all(symbol.lower() in _SIDES for symbol in groups):
-        groups = {"": groups[min(groups, key=lambda side: _SIDES.index(side.lower()))]}
+    if named := [symbol for symbol in groups if symbol]:
+        loose = groups.pop("", [])
+        if all(symbol.lower() in _SIDES for symbol in named):
+            groups = {"": groups[min(named, key=lambda side: _SIDES.index(side.lower()))] + loose}
+        elif len(named) == 1:
+            groups[named[0]] += loose
     return Layout(headings, fields, dates, groups, from_yahoo)
 
 
@@ -134,10 +135,14 @@ def _merit(row: Row) -> tuple[bool, int, int]:
     return priced, len(fields) * priced, sum(map(bool, row[1:]))
 
 
-def _skip_row_names(headings: Row, grid: Grid) -> Row:
-    """R writes no heading over its row names, which leaves the header one cell short."""
-    last = grid.columns[-1]
-    return ["", *headings[:-1]] if last.null_count < len(last) and _holds_dates(grid.columns[0], True) else headings
+def _cover_all_columns(headings: Row, written: int, grid: Grid) -> Row:
+    """Refuse values beyond the header's end, unless it is R's, which has no heading over the row names."""
+    if all(column.null_count == len(column) for column in grid.columns[written:]):
+        return headings
+    first = recognise(headings[0])[0]
+    if written == len(headings) - 1 and first not in ("date", "time") and _holds_dates(grid.columns[0], False):
+        return ["", *headings[:-1]]
+    raise KbarsError("the rows have more cells than the header. Put quotes round numbers that hold the separator.")
 
 
 def _fill_merged(row: Row, columns: list[int]) -> Row:

@@ -111,10 +111,10 @@ def _fetch(gathering: Gathering, new_names: dict[str, str], start: DateLike, end
     tickers = dict.fromkeys(_renamed(standard_symbol(each), new_names, gathering.reading) for each in gathering.tickers)
     frames, notes = read_yahoo(list(tickers), start, end)
     for note in notes:
-        gathering.reading.note(note, note.partition(":")[0] in tickers.keys() - frames.keys())
+        gathering.reading.note(note, note.partition(":")[0] not in frames or ": not updated" in note)
     for symbol, frame in frames.items():
         if len(frame):
-            gathering.add_frame(frame, symbol, Trust.YAHOO)
+            gathering.add_frame(frame, symbol, Trust.FETCHED)
 
 
 def _renamed(symbol: str, new_names: dict[str, str], reading: Reading) -> str:

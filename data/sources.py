@@ -63,10 +63,10 @@ class Gathering:
             frame = frame.to_frame("close" if frame.name is None else frame.name)
         if not isinstance(frame, pd.DataFrame):
             raise KbarsError(f"{symbol} must be a DataFrame, not a {type(frame).__name__}.")
-        name = symbol or symbol_of(frame)
+        name, ours = symbol or symbol_of(frame), "symbol" in frame.attrs
         with _blaming(name):
-            tables = read_tables(frame_grid(frame), name, self.reading)
-        if "symbol" in frame.attrs and not trust:
+            tables = read_tables(frame_grid(frame), name, self.reading, ours and "close" in frame.columns)
+        if ours and not trust:
             trust = Trust.FULL
             for note in frame.attrs.get("notes", ()):
                 self.reading.note(note, note in frame.attrs.get("doubts", ()))

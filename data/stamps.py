@@ -46,12 +46,14 @@ def read_stamps(grid: Grid, layout: Layout, order: str | None) -> Stamps:
     for at in finer if finer and _all_midnight(dates) else []:  # a date beside a full timestamp
         other, other_utc = read_dates(grid.columns[at], order)
         if (np.isnat(other) == np.isnat(dates)).all() and len(pd.unique(other)) > len(pd.unique(dates)):
-            dates, utc = other, other_utc
-    return Stamps(dates, utc, [*used, *clocks])
+            dates, utc, used = other, other_utc, [*used, at]
+    return Stamps(dates, utc, used)
 
 
 def _read_column(grid: Grid, layout: Layout, at: int, order: str | None) -> tuple[Array, Array | None]:
     column = _year_month_day(grid, layout, at)
+    if grid.sheet and column.null_count >= len(column) / 2:  # merged cells give a date once for all its symbols
+        column = pc.fill_null_forward(column)
     dates, utc = read_dates(column, order)
     if len(unread := unread_rows(column, dates)):
         # A remark or a repeated header has no numbers beside it. A total has a word for its date.

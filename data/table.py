@@ -15,7 +15,8 @@ class Trust(IntEnum):
 
     NONE = 0  # splits are looked for
     YAHOO = 1  # adjusted by Yahoo: a strange jump is named, and left alone
-    FULL = 2  # a sample, or bars that kbars made
+    FETCHED = 2  # the same, and fetched by kbars, which knew when the exchange had closed
+    FULL = 3  # a sample, or bars that kbars made
 
 
 @dataclass

@@ -54,11 +54,18 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
     return Grid(head, [*map(to_arrow, index), *(to_arrow(column) for _, column in frame.items())])
 
 
-def read_tables(grid: Grid, name: str, reading: Reading) -> list[Table]:
-    """The tables in a grid, under `name` unless the grid names its symbols."""
+def read_tables(grid: Grid, name: str, reading: Reading, ours: bool = False) -> list[Table]:
+    """The tables in a grid, under `name` unless the grid names its symbols.
+
+    In a frame of `ours`, a column such as `vol` or `max` is a feature that the user added, not a heading to translate.
+    """
     if not grid.columns or not len(grid.columns[0]):
         raise NoTableError("the table has no rows of prices.")
     layout = read_layout(grid)
+    if ours:
+        for at, heading in enumerate(layout.headings):
+            if layout.fields[at][0] in (*OHLC, "volume") and layout.fields[at][0] != heading.lower():
+                layout.fields[at] = ("", 0)
     stamps = read_stamps(grid, layout, reading.date_order)
     groups = {symbol: [at for at in group if at not in stamps.used] for symbol, group in layout.groups.items()}
     key = _symbol_column(grid, layout, groups.get("", []), stamps.dates)
