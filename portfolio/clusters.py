@@ -107,7 +107,7 @@ def cluster_assets(
         Any other field of `ClusterSettings`: `scaling`, `outlier_sigmas`, `bounds`, `exclude`, `seed`.
     """
     (chosen,) = split_settings({"n_clusters": n_clusters, **settings}, ClusterSettings)
-    if not isinstance(table, pd.DataFrame) or isinstance(table.index, pd.DatetimeIndex):
+    if not _is_by_symbol(table):
         table, features = asset_features(table, features or FeatureSettings.features), None
     columns, left_out = _columns(table, features), table.attrs.get("left_out", {})
     notes = [
@@ -124,7 +124,7 @@ def cluster_assets(
             f"Only {kept.sum():,} assets are left to cluster, after {(~kept).sum():,} outliers. "
             "Give more assets, wider bounds or fewer clusters."
         )
-    grouping = group_assets(values[kept], columns, chosen, with_curve=True)
+    grouping = group_assets(values[kept], columns, chosen, thorough=True)
     names = name_clusters(table.loc[kept], columns, grouping)
     if not isinstance(n_clusters, str) and len(names) < n_clusters:
         notes.insert(0, f"There are only {len(names)} distinct assets, and so only that many clusters.")
@@ -143,6 +143,13 @@ def cluster_assets(
         settings=chosen,
         notes=notes,
     )
+
+
+def _is_by_symbol(table: Any) -> bool:
+    """Whether `table` holds features, and not prices in wide or long form."""
+    if not isinstance(table, pd.DataFrame) or isinstance(table.index, pd.DatetimeIndex | pd.MultiIndex):
+        return False
+    return not {"date", "close"} <= {str(name).lower() for name in table.columns}
 
 
 def _columns(table: pd.DataFrame, features: str | Sequence[str] | None) -> list[str]:

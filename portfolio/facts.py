@@ -87,7 +87,7 @@ class Facts:
             f"were over {STALE_YEARS} years old at the last bar": dates < date - pd.DateOffset(years=STALE_YEARS),
         }
         return known, [
-            f"The fundamentals of {(rows & used).sum():,} assets {kind}. A backtest would refuse them."
+            f"The fundamentals of {name_symbols(known.index[rows & used])} {kind}. A backtest would refuse them."
             for kind, rows in kinds.items()
             if (rows & used).any()
         ]

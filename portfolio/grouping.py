@@ -10,12 +10,14 @@ from ..base.arrays import Array
 from ..base.errors import KbarsError
 from ..clustering.choice import choose_k
 from ..clustering.outliers import clip_outliers
-from ..clustering.restarts import fit_kmeans
+from ..clustering.restarts import RESTARTS, fit_kmeans
 from ..data.symbols import standard_symbol
 from .correlation import FACTOR_PREFIX
 from .features import LABELS
 from .scaling import Scale
 from .settings import ClusterSettings
+
+_THOROUGH_RESTARTS = 400  # on real stocks, about one start in fifty finds the best clustering
 
 
 @dataclass(frozen=True)
@@ -53,20 +55,23 @@ def scale_for(values: Array, names: Sequence[str], settings: ClusterSettings) ->
 
 
 def group_assets(
-    values: Array, names: Sequence[str], settings: ClusterSettings, *, clip: bool = False, with_curve: bool = False
+    values: Array, names: Sequence[str], settings: ClusterSettings, *, clip: bool = False, thorough: bool = False
 ) -> Grouping:
-    """Scale and cluster `values` of shape (assets, features). With `clip`, outliers by sigma are pulled in first."""
+    """Scale and cluster `values` of shape (assets, features).
+
+    With `clip`, outliers by sigma are pulled in first. A `thorough` fit has many more starts, and always a curve.
+    """
     if clip and settings.outlier_sigmas and settings.scaling != "robust" and not are_factors(names):
         values = clip_outliers(values, settings.outlier_sigmas)  # robust scaling clips by itself
     scale = scale_for(values, names, settings)
     points = scale.apply(values)
     k, curve = settings.n_clusters, None
-    if isinstance(k, str) or with_curve:
+    if isinstance(k, str) or thorough:
         most = min(settings.max_clusters, max(len(points) // 2, 2))
         ks = {*range(2, most + 1), 2 if isinstance(k, str) else k}
         choice = choose_k(points, ks, k if isinstance(k, str) else "elbow", settings.seed)
         k, curve = choice.k if isinstance(k, str) else k, choice.curve
-    fit = fit_kmeans(points, k, settings.seed)
+    fit = fit_kmeans(points, k, settings.seed, _THOROUGH_RESTARTS if thorough else RESTARTS)
     _, firsts, sizes = np.unique(fit.labels, return_index=True, return_counts=True)
     order = np.lexsort((firsts, -sizes))
     distances = np.linalg.norm(points - fit.centroids[fit.labels], axis=1)

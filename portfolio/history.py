@@ -13,7 +13,7 @@ from ..base.compiler import compiled
 from ..data.timing import dates_of, day_numbers, periods_per_year
 
 YEAR_DAYS = 365.25
-_SAME_CALENDAR = 0.9  # of the dates since its first, which a symbol must have to share the bars in a year
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ class Measures:
     Attributes
     ----------
     returns : ndarray of shape (steps, symbols)
-        Simple returns from the symbol's own last close; NaN where it has no bar, and on its first.
+        Simple returns from the symbol's own last close; NaN where it has no bar, and on its first. The move
+        across a hole is NaN too, since it is not one bar's. A hole is a date that nearly all listed symbols
+        have, missing from one that has nearly all dates: so another market's holiday or weekend is none.
     yearly_return, volatility : ndarray
         The mean and the deviation of those, annualised.
     bars, bars_a_year, last_day : ndarray
@@ -65,33 +67,38 @@ class History:
         return History([self.symbols[column] for column in columns], self.days, self.closes.take(columns, axis=1))
 
     def measure(self) -> Measures:
-        """Each symbol's returns and their moments. One on a calendar of its own is annualised by that calendar."""
+        """Each symbol's returns and their moments. Each is annualised by its own calendar."""
         closes = np.require(self.closes, float, ["C", "W"])
-        returns, sums = np.empty_like(closes), np.zeros((6, len(self.symbols)))
-        _accumulate(closes, returns, sums)
-        _, bars, first, last, mean, squares = sums
-        bars_a_year = np.full(len(bars), float(periods_per_year(dates_of(self.days))))
-        for column in np.flatnonzero((bars > 2) & (bars < _SAME_CALENDAR * (last - first + 1))):
-            bars_a_year[column] = periods_per_year(dates_of(self.days[~np.isnan(closes[:, column])]))
-        volatility = np.sqrt(squares / np.maximum(bars - 2, 1) * bars_a_year)
-        return Measures(returns, mean * bars_a_year, volatility, bars, bars_a_year, self.days[last.astype(int)])
+        seen = ~np.isnan(closes)
+        bars, first, last = seen.sum(axis=0), seen.argmax(axis=0), len(seen) - 1 - seen[::-1].argmax(axis=0)
+        listed = np.bincount(first, bars > 0, len(seen) + 1) - np.bincount(last + 1, bars > 0, len(seen) + 1)
+        usual_dates = seen.sum(axis=1) >= _NEARLY_ALL * listed.cumsum()[:-1]
+        returns, sums = np.empty_like(closes), np.zeros((4, len(self.symbols)))
+        _accumulate(closes, usual_dates, bars >= _NEARLY_ALL * (last - first + 1), returns, sums)
+        _, counts, mean, squares = sums
+        # Symbols with as many bars between the same two dates have as many in a year.
+        _, examples, kinds = np.unique([bars, first, last], axis=1, return_index=True, return_inverse=True)
+        own_days = (self.days[seen[:, column]] if bars[column] > 2 else self.days for column in examples)
+        bars_a_year = np.array([periods_per_year(dates_of(days)) for days in own_days], float)[kinds]
+        volatility = np.sqrt(squares / np.maximum(counts - 1, 1) * bars_a_year)
+        return Measures(returns, mean * bars_a_year, volatility, bars, bars_a_year, self.days[last])
 
 
 @compiled
-def _accumulate(closes: Array, returns: Array, sums: Array) -> None:
+def _accumulate(closes: Array, usual_dates: Array, usual_symbols: Array, returns: Array, sums: Array) -> None:
     """One pass in memory order, with Welford's update of each column's mean and sum of squares."""
-    before, bars, first, last, mean, squares = sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
+    before, counts, mean, squares = sums[0], sums[1], sums[2], sums[3]
     for step in range(len(closes)):
         for column in range(closes.shape[1]):
             close, change = closes[step, column], np.nan
             if not math.isnan(close):
-                if bars[column]:
+                if before[column]:
                     change = close / before[column] - 1
                     gap = change - mean[column]
-                    mean[column] += gap / bars[column]
+                    counts[column] += 1
+                    mean[column] += gap / counts[column]
                     squares[column] += gap * (change - mean[column])
-                else:
-                    first[column] = step
-                before[column], last[column] = close, step
-                bars[column] += 1
+                before[column] = close
+            elif usual_dates[step] and usual_symbols[column]:
+                before[column] = 0.0
             returns[step, column] = change

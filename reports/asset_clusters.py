@@ -9,8 +9,7 @@ import plotly.graph_objects as go
 from ..portfolio.clusters import OUTLIER, Clusters
 from ..portfolio.features import LABELS, POSITIVE
 from ..portfolio.grouping import are_factors
-from ..runs.asset_clusters import FEATURE_FORMATS, AssetClusters
-from ..runs.result import Table
+from ..runs.asset_clusters import FEATURE_FORMATS, AssetClusters, feature_table
 from .page import Page, Section
 from .style import INK, MUTED, RUN_COLOURS, cluster_colour, new_figure, plain, thin
 
@@ -41,7 +40,7 @@ def build_page(result: AssetClusters) -> Page:
         Section(
             "How many clusters",
             "Inertia always falls as k grows, and the elbow is where it stops falling fast. "
-            "A silhouette under about 0.25 means that the clusters are slices of one cloud.",
+            "Clusters that stand apart have a silhouette over 0.5; slices of one cloud score less.",
             {"elbow": elbow_figure(clusters.curve, clusters.n_clusters)},
             half=True,
         ),
@@ -54,7 +53,10 @@ def build_page(result: AssetClusters) -> Page:
     ]
     if len(solid) == 3:
         extra = [_label(name) for name in solid if name not in clusters.features]
-        text = "Drag to turn it." + f" The clusters did not use {' or '.join(extra)}." * bool(extra)
+        text = (
+            "Drag to turn it. Black diamonds are centroids."
+            + f" The clusters did not use {' or '.join(extra)}." * bool(extra)
+        )
         sections.append(Section("In three dimensions", text, {"clusters 3-D": scatter_figure(clusters, solid)}))
     if outliers:
         text = "Set aside before clustering. Those beyond the sigma limit can still be sampled into a portfolio."
@@ -70,7 +72,7 @@ def build_page(result: AssetClusters) -> Page:
         Section(
             "Members",
             "Click a heading to sort. Distance is from the centroid, after scaling. Cluster -1 is the outliers.",
-            tables=[Table("Members", members, {**FEATURE_FORMATS, "cluster": "d", "distance": ".2f"})],
+            tables=[feature_table("Members", members)],
         ),
     ]
     return Page(
@@ -123,6 +125,7 @@ def scatter_figure(clusters: Clusters, axes: list[str]) -> go.Figure:
     solid, few = len(axes) == 3, len(clusters.assets) <= _LABELLED
     scales = {f"{at}axis": _axis(clusters, name) for at, name in zip("xyz", axes)}
     figure = new_figure(640, scene={**scales, "aspectmode": "cube"}) if solid else new_figure(560, **scales)
+    figure.update_layout(legend_itemsizing="constant")
     size = (9 if few else 6) * (0.55 if solid else 1)
     for label, rows in clusters.members.groupby("cluster"):
         number = int(label)  # pyright: ignore
@@ -133,7 +136,7 @@ def scatter_figure(clusters: Clusters, axes: list[str]) -> go.Figure:
         marker = {"color": _OUTLIER_COLOUR, "size": size + 2, "symbol": "circle-open", "line": {"width": 1.5}}
         mode = "markers" + "+text" * (len(outliers) <= _LABELLED and not solid)
         _points(figure, outliers, axes, outliers.index, name="outliers", marker=marker, mode=mode)
-    marker = {"color": INK, "size": 4 if solid else 12, "symbol": "x"}
+    marker = {"color": INK, "size": 6 if solid else 12, "symbol": "diamond" if solid else "x"}
     _points(figure, _centres(clusters, clusters.centroids, axes), axes, clusters.names, name="centroids", marker=marker)
     return figure
 
@@ -160,7 +163,7 @@ def elbow_figure(curve: pd.DataFrame, chosen: int) -> go.Figure:
         hovermode="x unified",
         xaxis={"title": "k", "tickformat": "d", "dtick": max(int(curve.index.to_numpy().max()) // 12, 1)},
         yaxis={"title": "Inertia", "rangemode": "tozero"},
-        yaxis2={"title": "Silhouette", "overlaying": "y", "side": "right", "showgrid": False, "rangemode": "tozero"},
+        yaxis2={"title": "Silhouette", "overlaying": "y", "side": "right", "showgrid": False, "tickmode": "auto"},
     )
     for name, axis, colour in (("inertia", "y", RUN_COLOURS[0]), ("silhouette", "y2", RUN_COLOURS[2])):
         style = {"line_color": colour, "mode": "lines+markers", "hovertemplate": "%{y:.4g}"}

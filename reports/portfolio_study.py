@@ -100,7 +100,8 @@ def distribution_figure(result: PortfolioStudy, metric: str, ticks: str) -> go.F
             hoveron="violins",
         )
     if np.isfinite(chance := float(result.draws["random"].metrics[metric].median())):
-        figure.add_vline(chance, line={"color": INK, "width": 1, "dash": "dot"}, annotation_text="chance")
+        label = {"annotation_text": "chance", "annotation_position": "bottom right"}
+        figure.add_vline(chance, line={"color": INK, "width": 1, "dash": "dot"}, **label)
     if metric in result.run.metrics:
         marker = {"color": INK, "symbol": "diamond", "size": 9}
         style = {"mode": "markers+text", "text": "headline", "textposition": "top right", "cliponaxis": False}

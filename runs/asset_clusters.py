@@ -13,7 +13,7 @@ from ..data.prices import Prices, name_symbols
 from ..data.symbols import standard_symbol
 from ..data.timing import format_date
 from ..portfolio.clusters import OUTLIER, Clusters, cluster_assets
-from ..portfolio.features import asset_features
+from ..portfolio.features import LABELS, asset_features
 from ..portfolio.settings import DEFAULT_UNIVERSE, ClusterSettings, FeatureSettings
 from .result import Result, Table, describe_data
 
@@ -26,6 +26,12 @@ FEATURE_FORMATS = {
     "price_to_book": ",.1f",
     "market_cap": ",.0f",
 }
+
+
+def feature_table(title: str, frame: pd.DataFrame) -> Table:
+    """A table of assets or clusters, with each feature under its usual name and in its usual form."""
+    formats = {LABELS[name]: form for name, form in FEATURE_FORMATS.items()}
+    return Table(title, frame.rename(columns=LABELS), {**formats, "cluster": "d", "size": ",d", "distance": ".2f"})
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -66,8 +72,8 @@ class AssetClusters(Result):
         outliers = clusters.assets.loc[list(clusters.outliers), shown].assign(reason=list(clusters.outliers.values()))
         described = clusters.describe().loc[:, ["name", "size", *shown, "typical"]]
         return [
-            Table("Clusters, by their medians", described, {"cluster": "d", "size": ",d", **FEATURE_FORMATS}),
-            *[Table("Outliers", outliers.rename_axis("outlier"), FEATURE_FORMATS)] * bool(len(outliers)),
+            feature_table("Clusters, by their medians", described),
+            *[feature_table("Outliers", outliers.rename_axis("outlier"))] * bool(len(outliers)),
         ]
 
     def _facts(self) -> dict[str, Any]:

@@ -208,7 +208,7 @@ def portfolio_study(
         prices=prices,
         periods_per_year=engine.periods_per_year,
         settings={**vars(chosen), **_printable(chosen), "draws": draws, **asdict(account)},
-        notes=[*bias, *_size_notes(plan, chosen, run), *notes, *run.notes("the portfolio"), *prices.notes],
+        notes=[*bias, *_size_notes(plan, chosen, run), *run.notes("the portfolio"), *notes, *prices.notes],
     )
 
 

@@ -1,0 +1,145 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from universes import industries, ragged, snapshots
+
+from kbars.base.errors import KbarsError
+from kbars.base.parallel import workers
+from kbars.base.settings import split_settings
+from kbars.data import simulate_prices
+from kbars.portfolio import PortfolioSettings
+from kbars.portfolio.history import History
+from kbars.portfolio.plan import make_plans
+from kbars.portfolio.rebalancing import Screen
+from kbars.runs import portfolio_study
+from kbars.runs.draws import Scorer
+from kbars.strategies import Account, Market
+
+PRICES = ragged(simulate_prices(460, 10))
+SPELLS = pd.DataFrame({"symbol": [*PRICES, "GONE"], "start": "1999-01-01", "end": [None] * 9 + ["2001-02-01", None]})
+
+
+def twin_of(prices, settings, **inputs):
+    """Draw 0 on the ledger."""
+    chosen, account = split_settings(settings, PortfolioSettings, Account)
+    market = Market.from_prices(prices)
+    history = History.from_prices(prices)
+    plan = make_plans(history, Screen(market.symbols, chosen, **inputs), {"own": chosen})["own"]
+    scorer = Scorer(market, account, plan.steps, 252)
+    return scorer.curve(plan.draw(np.zeros(1), history, account.max_exposure), 0), scorer.score(plan, np.zeros(1, int))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"n_names": 9},
+        {"features": "correlation", "n_clusters": "silhouette", "rebalance": "monthly", "pick": "centroid"},
+        {"features": "pe,return", "rebalance": 17, "keep_holdings": False, "weighting": "equal-per-cluster", "seed": 3},
+        {"whole_shares": True, "cost_bps": 30, "slippage_bps": 9, "cash_rate": 0.03, "max_exposure": 0.8},
+        {"weighting": "hrp", "rebalance": "half-yearly", "max_weight": 0.22},
+    ],
+)
+def test_the_backtrader_run_equals_its_ledger_twin(settings):
+    inputs = {"membership": SPELLS, "fundamentals": snapshots(PRICES, ["2000-01-01", "2001-01-01"])}
+    study = portfolio_study(PRICES, draws=1, **inputs, **settings)
+    curve, scores = twin_of(PRICES, settings, **inputs)
+    np.testing.assert_allclose(study.run.equity, curve.equity, rtol=1e-9)
+    assert scores.metrics.iloc[0].drop("correlation").to_dict() == pytest.approx(study.run.metrics)
+    assert study.run.orders.filled >= 10 and not study.run.orders.refused
+
+
+def test_a_draws_years_and_correlation_equal_pandas():
+    prices = simulate_prices(460, 6)
+    study, (_, scores) = portfolio_study(prices, draws=1), twin_of(prices, {})
+    by_year = study.returns["portfolio"].groupby(study.returns.index.year)
+    np.testing.assert_allclose(scores.volatility_by_year.iloc[0], by_year.std() * 252**0.5)
+    np.testing.assert_allclose(scores.return_by_year.iloc[0], study.by_year["portfolio"])
+    returns, dates = (
+        pd.DataFrame({name: bars["close"].pct_change() for name, bars in prices.items()}),
+        study.coverage.index,
+    )
+    dates = [date for date in dates if len(returns[date:]) > 20]
+    spans = [returns.loc[a:b, study.holdings.loc[a, "symbol"]].iloc[1:] for a, b in zip(dates, [*dates[1:], None])]
+    means = [span.corr().to_numpy()[np.triu_indices(3, 1)].mean() for span in spans]
+    assert scores.metrics["correlation"].item() == pytest.approx(np.average(means, weights=list(map(len, spans))))
+
+
+def test_results_do_not_depend_on_the_workers_or_on_how_many_draws_follow():
+    with workers(1):
+        one = portfolio_study(PRICES, draws=120)
+    with workers(2):
+        two = portfolio_study(PRICES, draws=120)
+    assert json.dumps(one.summary(), allow_nan=False) == json.dumps(two.summary())
+    few = portfolio_study(PRICES, draws=7)
+    assert few.run.metrics == one.run.metrics
+    pd.testing.assert_frame_equal(few.draws["correlation"].metrics, one.draws["correlation"].metrics.head(7))
+
+
+def test_the_future_changes_no_holding():
+    whole, cut = (portfolio_study(PRICES, end=end, draws=3, features="correlation") for end in (None, "2001-04-02"))
+    pd.testing.assert_frame_equal(whole.holdings.loc[:"2001-04-02"], cut.holdings)
+    assert not cut.today["shares"].isna().any()
+
+
+def test_planted_industries_diversify_and_noise_does_not():
+    prices, settings = industries((8,) * 5), {"features": "correlation", "n_names": 5, "draws": 60}
+    study = portfolio_study(prices, sectors={symbol: symbol[0] for symbol in prices}, **settings)
+    assert study.verdicts[0].answer == study.comparisons["sector"].answer == "Yes"
+    assert study.stability["correlation"].min() == 1 and any("hindsight" in note for note in study.notes)
+    assert list(study.summary()["draws"]) == ["correlation", "return-volatility", "sector", "random"]
+    verdicts = [portfolio_study(industries((14,), 480, 0.3, seed), **settings).verdicts for seed in range(10)]
+    assert sum(first.answer == "Yes" for first, _ in verdicts) == 0
+    assert sum(second.answer == "Yes" for _, second in verdicts) <= 2
+
+
+def test_a_planted_edge_ranks_above_the_random_draws():
+    frames = dict(industries((20,), within=0.3))
+    for symbol in list(frames)[:3]:
+        frames[symbol] = frames[symbol].mul(1.004 ** np.arange(700), axis=0)
+    assert portfolio_study(frames, n_names=3, n_clusters=1, pick="return", draws=99).verdicts[1].answer == "Yes"
+
+
+def test_it_says_who_could_be_held():
+    study = portfolio_study(PRICES, membership=SPELLS, draws=1)
+    assert not study.survivors_only and study.verdicts[0].answer == "Unknown"
+    assert study.coverage[["members", "priced", "eligible"]].iloc[[0, -1]].to_numpy().tolist() == [
+        [11, 9, 9],
+        [10, 8, 8],
+    ]
+    assert "had prices at the average rebalance" in study.notes[0]
+    assert portfolio_study(simulate_prices(300, 4), draws=1).notes[0].startswith("Survivors only")
+
+
+def test_todays_holdings_add_up_to_the_account():
+    study = portfolio_study(PRICES, draws=1)
+    assert study.today["target_weight"].sum() == pytest.approx(1)
+    assert study.today["weight"].sum() == pytest.approx(1, abs=0.01)
+    for symbol, since in study.today["since"].items():
+        dates = study.holdings.index[study.holdings["symbol"] == symbol]
+        assert dates[dates >= since].equals(study.coverage.loc[since:].index)
+
+
+def test_an_index_that_empties_leaves_cash():
+    study = portfolio_study(PRICES, membership=SPELLS.assign(end="2001-02-01"), draws=2)
+    assert study.today.empty and study.equity.loc["2001-04-04":].nunique().tolist() == [1, 1]
+    assert any("all held cash" in note for note in study.summary()["notes"])
+
+
+@pytest.mark.parametrize(
+    ("prices", "settings", "message"),
+    [
+        (simulate_prices(300), {}, "several symbols"),
+        (simulate_prices(1, 3), {}, "has 1 bars and needs 126"),
+        (simulate_prices(131, 3), {}, "too near the last bar"),
+        (PRICES, {"draws": 10**6}, "draws must be"),
+        (PRICES, {"names": 3}, "Did you mean n_names"),
+        (PRICES, {"rebalance": "daily"}, "rebalance"),
+        (PRICES, {"features": "sector", "sectors": dict.fromkeys(PRICES, "Energy")}, "undated"),
+        (PRICES, {"membership": SPELLS.tail(1)}, "never held any"),
+    ],
+)
+def test_bad_input_is_refused(prices, settings, message):
+    with pytest.raises(KbarsError, match=message):
+        portfolio_study(prices, **settings)
