@@ -76,7 +76,7 @@ def _candles(result: CandleStudy) -> list[Section]:
         Section(
             "The clusters",
             f"Each centroid, and the mean range and body of what followed. Inertia is {result.inertia:.6g}.",
-            {name: figure.update_layout(height=250) for name, figure in drawn.items()},
+            {name: figure.update_layout(height=250 if len(names) < 7 else 340) for name, figure in drawn.items()},
             [Table("Clusters", clusters.set_index("name")[list(formats)], formats)],
             half=True,
         ),

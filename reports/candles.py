@@ -77,7 +77,7 @@ def heat_figure(
     shade: Array, text: Sequence[Sequence[str]], rows: Sequence[str], columns: Sequence[str], **titles: str
 ) -> go.Figure:
     """A table of `text`, blue where `shade` is positive and red where negative, at full depth from 1 on."""
-    figure = new_figure(360).update_layout(titles)
+    figure = new_figure(min(max(360, 160 + 36 * len(rows)), 720)).update_layout(titles)
     figure.add_heatmap(
         z=shade,
         x=[plain(name).replace(" ", "<br>", 1).replace(", ", ",<br>") for name in columns],

@@ -19,8 +19,8 @@ _HOLDS = "Does the matrix hold out of sample?"
 def verdicts_for_one(study: SymbolStudy) -> list[Verdict]:
     """The three answers for one symbol."""
     ranges, bodies = study.clusters["next_range_bps"], study.clusters["next_body_bps"]
-    size = f"The next range averages {ranges.min():,.0f} to {ranges.max():,.0f} bp, by cluster."
-    direction = f"The next body averages {bodies.min():+,.0f} to {bodies.max():+,.0f} bp, by cluster."
+    size = f"The next range averages {ranges.min():,.1f} to {ranges.max():,.1f} bp, by cluster."
+    direction = f"The next body averages {bodies.min():+,.1f} to {bodies.max():+,.1f} bp, by cluster."
     return [
         _tested(_SIZE, study.tests["size"].p_value, size, "labels shifted in time"),
         _tested(_DIRECTION, study.tests["direction"].p_value, direction, "random flips of their signs"),
@@ -81,7 +81,7 @@ def _counted(question: str, symbols: Array, p_values: Sequence[float | None]) ->
         return Verdict(question, "Unknown", "No symbol has enough bars for the test.")
     found = symbols[false_discovery_control(values) <= SIGNIFICANCE].tolist()
     reason = (
-        f"It does for {len(found):,} of {len(values):,} symbols tested, at a false discovery rate of {SIGNIFICANCE:.0%}"
+        f"That is so for {len(found):,} of {len(values):,} symbols tested, at a false discovery rate of {SIGNIFICANCE:.0%}"
         + (f": {name_symbols(found)}." if found else ".")
     )
     return Verdict(question, "Yes" if len(found) == len(values) else "Partly" if found else "No", reason)
