@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from .errors import KbarsError
@@ -42,7 +43,7 @@ def run_on_cluster(
 ) -> Generator[Any, None, None]:
     """Yield the items of each `function(batch)` as it ends. The scheduler runs a lost worker's batches again."""
     import cloudpickle
-    from distributed import KilledWorker, wait
+    from distributed import KilledWorker
     from distributed.client import FutureCancelledError
 
     def submit(*arguments: Any) -> Any:
@@ -55,20 +56,22 @@ def run_on_cluster(
 
     # As a task and not scattered data, the function outlives any worker that held it.
     shared, waiting, running = submit(unpack, cloudpickle.dumps(function)), iter(batches), set()
+    finished = SimpleQueue()
     try:
         while True:
-            room = _QUEUED_PER_THREAD * count_threads(client) - len(running)
-            fresh = islice(waiting, max(room, 0))
-            running |= {submit(_call, shared, cloudpickle.dumps(batch), code_version()) for batch in fresh}
+            for batch in islice(waiting, max(_QUEUED_PER_THREAD * count_threads(client) - len(running), 0)):
+                future = submit(_call, shared, cloudpickle.dumps(batch), code_version())
+                future.add_done_callback(finished.put)
+                running.add(future)
             if not running:
                 return
             try:
-                done, running = wait(running, timeout=1, return_when="FIRST_COMPLETED")
-            except TimeoutError:
+                future = finished.get(timeout=1)
+            except Empty:
                 _await_worker(client)
                 continue
-            for future in done:
-                yield from future.result()
+            running.remove(future)
+            yield from future.result()
     except KilledWorker as error:
         raise KbarsError("The same task killed several Dask workers. Give them more memory.") from error
     except ModuleNotFoundError as error:

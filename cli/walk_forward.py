@@ -96,6 +96,7 @@ def walk_forward(
             raise KbarsError(f"The {strategy} strategy takes no --{name}. Did you mean --strategy portfolio?")
     if taken := [name for name in axes if name in given]:
         raise KbarsError(f"{taken[0]} cannot be in the grid. Give it one value, with --{taken[0].replace('_', '-')}.")
+    family.complete({name: values[0] for name, values in axes.items()})  # refuses what is not its setting
     given |= {
         "train": _value(train),
         "test": _value(test),

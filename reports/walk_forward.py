@@ -34,7 +34,8 @@ def build_page(result: WalkForwardResult) -> Page:
     searched, many = len(grid.settings) > 1, len(result.by_symbol) > 1
     return Page(
         subtitle=(
-            f"{len(grid.settings):,} settings · {len(folds):,} {'anchored' if settings['anchored'] else 'rolling'} "
+            f"{result.family.name} strategy · {len(grid.settings):,} settings · "
+            f"{len(folds):,} {'anchored' if settings['anchored'] else 'rolling'} "
             f"folds · train {train}, gap {settings['gap']:,}, test {test} · {settings['cost_bps']:g} bp a side"
         ),
         sections=[
@@ -108,7 +109,7 @@ def _choices(result: WalkForwardResult) -> Section:
     folds, shown = _latest(result.folds)
     before = result.choices.groupby("symbol")["setting"].shift()
     switched = (result.choices["setting"] != before)[before.notna()]
-    often = f" The setting changed at {switched.mean():.0%} of the chances." if len(switched) else ""
+    often = f" {switched.mean():.0%} of the choices differed from the one before." if len(switched) else ""
     text = f"A real preference shows as an unbroken band, and noise as a scatter.{often}{shown}"
     return Section("Choices", text, {"choices": search_figures.choices_figure(result.choices, folds, result.grid)})
 

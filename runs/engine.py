@@ -115,10 +115,23 @@ class _Equity(bt.Analyzer):
     def next(self) -> None:
         if len(self.values) % _STEPS_PER_TICK == 0:
             next(self._ticks, None)
+            _forget_finished_orders(self.strategy)
         self.values.append(self.strategy.broker.getvalue())
 
     def stop(self) -> None:
         next(self._ticks, None)
+
+
+def _forget_finished_orders(strategy: Any) -> None:
+    """backtrader keeps some 6 kB for every order, which on a whole index is most of the memory. Nothing reads it."""
+    broker = strategy.broker
+    broker.orders[:] = [order for order in broker.orders if order.alive()]
+    for ref in [ref for ref, family in broker._pchildren.items() if not family]:
+        del broker._pchildren[ref]
+    strategy._orders.clear()
+    for by_id in strategy._trades.values():
+        for trades in by_id.values():
+            del trades[:-1]
 
 
 def returns_by_year(runs: Mapping[str, Run]) -> pd.DataFrame:

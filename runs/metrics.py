@@ -4,6 +4,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..strategies.ledger import Curve
+from ..strategies.settings import Account
 
 METRIC_FORMATS = {
     "total_return": ",.1%",
@@ -22,6 +23,11 @@ def returns_of(equity: Array) -> Array:
     equity = np.where(np.minimum.accumulate(equity, axis=-1) > 0, equity, 0.0)
     before = equity[..., :-1]
     return np.divide(np.diff(equity), before, out=np.zeros_like(before), where=before > 0)
+
+
+def interest_rates(days: Array, account: Account) -> Array:
+    """What idle cash earns from each of these day numbers to the next, as a fraction."""
+    return account.cash_rate / 365 * np.diff(days)
 
 
 def sharpe(returns: Array, periods_per_year: float, cash_rate: float = 0.0) -> Array:

@@ -1,5 +1,6 @@
-"""Three published tests of a search, each on the returns of all its settings, of shape (bars, settings)."""
+"""Tests of a search, on the returns over cash of all its settings, of shape (bars, settings)."""
 
+import math
 from itertools import combinations
 
 import numpy as np
@@ -68,6 +69,16 @@ def overfitting_probability(returns: Array, n_blocks: int = _PBO_BLOCKS) -> floa
     outside = inside[::-1]  # in this order, the complement of a half is as far from the end
     winner = np.take_along_axis(outside, inside.argmax(axis=1)[:, None], axis=1)
     return float(np.mean(1 + np.sign(np.sign(outside - winner).sum(axis=1))) / 2)
+
+
+def lead_p_value(ours: Array, theirs: Array) -> float | None:
+    """How often luck would put one run's Sharpe ratio so far above another's: a paired test at equal volatility."""
+    if len(ours) < FEWEST_BARS:
+        return None
+    ours, theirs = (each / each.std() if each.std() > 1e-12 else 0 * each for each in (ours, theirs))
+    if (ours - theirs).std() < _LEAST_RISK:
+        return 1.0
+    return math.erfc(float(sharpe(ours - theirs, len(ours))) / math.sqrt(2)) / 2
 
 
 def _block_sums(values: Array, n_blocks: int) -> Array:

@@ -15,6 +15,7 @@ from .folds import Folds
 from .metrics import curve_sharpe
 
 NO_CHOICE = -1
+_SHORT_SPAN = 20  # bars
 _TIE = 1e-9  # of Sharpe ratio
 
 
@@ -57,6 +58,12 @@ class Selector:
         """Shape (folds, candidates). Each runs on through the whole history, so a span has no cost of entry."""
         spans = self.folds.train_from, self.folds.train_to
         return np.column_stack([self.sharpes(self.equity(each), *spans) for each in candidates])
+
+    def test_sharpes(self, equity: Array) -> Array:
+        """Shape (folds,). NaN for a span that the end of the bars cut very short, whose noise would swamp a mean."""
+        bars = self.folds.test_to - self.folds.test_from
+        sharpes = self.sharpes(equity, self.folds.test_from, self.folds.test_to)
+        return np.where(bars < min(bars.max() / 2, _SHORT_SPAN), np.nan, sharpes)
 
     def choose(self, training_sharpes: Array, favourite: int) -> Array:
         """The best candidate in each fold, or `NO_CHOICE`. A tie goes to the `favourite`, then to the first."""

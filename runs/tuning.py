@@ -16,7 +16,7 @@ from ..strategies.market import Targets
 from .folds import Folds
 from .grid import Grid, distinct
 from .journal import Journal, Record
-from .metrics import METRIC_FORMATS, metrics, returns_of
+from .metrics import METRIC_FORMATS, interest_rates, metrics, returns_of
 from .search import Family, Placebo, Setting, Universe
 from .selection import Selector
 
@@ -137,7 +137,7 @@ def _scored(selector: Selector, candidates: Sequence[Targets], favourite: int) -
 def _real_search(
     plan: Plan, universe: Universe, selector: Selector, models: Models, candidates: Sequence[Targets]
 ) -> Record:
-    family, untuned, folds = plan.family, plan.grid.untuned, selector.folds
+    family, untuned = plan.family, plan.grid.untuned
     plain = (universe, models.model(untuned), models.settings[untuned])
     benchmark = family.benchmark(*plain)
     controls = range(len(candidates), len(models.settings))
@@ -152,11 +152,12 @@ def _real_search(
         "control": selector.search(models.targets(controls), plain_control),
         "buy_and_hold": selector.hold(benchmark),
     }
+    joined = {name: _changes_only(targets) for name, targets in joined.items()}
     return {
         "choices": choices,
         "train_sharpes": train_sharpes,
         "test_sharpes": np.column_stack(test[:-1]),
-        "fold_sharpes": selector.sharpes(selector.equity(joined["strategy"]), folds.test_from, folds.test_to),
+        "fold_sharpes": selector.test_sharpes(selector.equity(joined["strategy"])),
         "excess_returns": np.column_stack(excess),
         "metrics": np.array([_metrics(selector, joined[name]) for name in RUNS]),
         **{f"{name}_{part}": getattr(joined[name], part) for name in RUNS for part in ("steps", "weights")},
@@ -167,13 +168,21 @@ def _real_search(
     }
 
 
+def _changes_only(targets: Targets) -> Targets:
+    """The same holdings in fewer rows, since equal slices trade only on a change."""
+    if not targets.equal_slices:
+        return targets
+    changed = np.r_[True, (targets.weights[1:] != targets.weights[:-1]).any(axis=1)]
+    return Targets(targets.steps[changed], targets.weights[changed], equal_slices=True)
+
+
 def _study(selector: Selector, targets: Targets) -> tuple[Array, Array, Array]:
     """One setting held throughout: its Sharpe ratio in each training and test span, and its returns over cash."""
     equity, folds = selector.equity(targets), selector.folds
-    interest = selector.account.cash_rate / 365 * np.diff(selector.market.days)
+    interest = interest_rates(selector.market.days, selector.account)
     return (
         selector.sharpes(equity, folds.train_from, folds.train_to),
-        selector.sharpes(equity, folds.test_from, folds.test_to),
+        selector.test_sharpes(equity),
         (returns_of(equity) - interest)[selector.start :].astype(np.float32),
     )
 

@@ -40,6 +40,8 @@ class SearchEvidence:
         the benchmark with the same beta: the probability that it has a true edge, and Hansen's p-value.
     pbo : float or None
         The probability of backtest overfitting. Noise gives 0.5 on average.
+    tuning_p_value : float or None
+        How often luck would put the tuned run's Sharpe ratio so far above the untuned one's.
     by_seed, by_cost : Series
         `sharpe` when the whole search is run with another seed, or at another commission.
     """
@@ -50,6 +52,7 @@ class SearchEvidence:
     deflated_sharpe: float | None
     pbo: float | None
     spa_p_value: float | None
+    tuning_p_value: float | None
     placebo_sharpes: Array
     by_seed: pd.Series
     by_cost: pd.Series
@@ -114,7 +117,7 @@ class WalkForwardResult(Result):
     @property
     def title(self) -> str:
         first, last = map(format_date, self.equity.index[[0, -1]])
-        return f"Walk-forward of the {self.family.name} strategy on {name_symbols(self.prices)}, {first} to {last}"
+        return f"Walk-forward of {name_symbols(self.prices)}, {first} to {last}"
 
     @property
     def checks(self) -> dict[str, Check]:
@@ -139,7 +142,7 @@ class WalkForwardResult(Result):
             "spa": bounded("SPA p-value", evidence.spa_p_value, SIGNIFICANCE),
             "pbo": bounded("Probability of backtest overfitting", evidence.pbo, 0.25),
             "seeds": Check(
-                f"Sharpe ratio over {len(seeds)} seed{'s' * (len(seeds) > 1)}",
+                "Sharpe ratio by seed" + ", average symbol" * (len(self.by_symbol) > 1),
                 f"{seeds.min():.2f} to {seeds.max():.2f}",
                 f"all over {evidence.benchmark_sharpe:.2f}",
                 bool(seeds.min() > evidence.benchmark_sharpe + _MARGIN) if len(seeds) > 1 else None,
@@ -180,20 +183,27 @@ class WalkForwardResult(Result):
         return Verdict(question, "Yes", f"Only {luck}, and the other tests agree. {earned}")
 
     def _tuning(self) -> Verdict:
-        """Yes only if tuning was ahead and the ranking of the settings also held up."""
-        question, checks, sharpes = "Did tuning help?", self.checks, self.metrics["sharpe"]
+        """Yes only if the tuned run is ahead by more than luck explains."""
+        question, sharpes, p_value = (
+            "Did tuning help beyond luck?",
+            self.metrics["sharpe"],
+            self.evidence.tuning_p_value,
+        )
         if len(self.grid.settings) == 1:
             return Verdict(question, "Unknown", "The grid has one setting, so there was nothing to choose.")
-        train, test = self.choices["train_sharpe"].mean(), self.choices["test_sharpe"].mean()
         reason = (
             f"The Sharpe ratio was {sharpes['strategy']:.2f} tuned and {sharpes['untuned']:.2f} untuned "
-            f"({self.grid.label(self.grid.untuned)}). The choices averaged {train:.2f} in training"
-            + (f" and {test:.2f} in the spans that followed." if pd.notna(test) else ".")
+            f"({self.grid.label(self.grid.untuned)})."
         )
-        if self.evidence.pbo is not None:
-            reason += f" The probability of backtest overfitting is {self.evidence.pbo:.0%}."
-        answer = "No" if not checks["untuned"].passed else "Yes" if checks["pbo"].passed else "Partly"
-        return Verdict(question, answer, reason)
+        ahead = self.checks["untuned"].passed
+        if ahead and p_value is None:
+            return Verdict(question, "Unknown", f"{reason} The test spans are too short to tell that from luck.")
+        if ahead:
+            reason += f" Luck gives such a lead with probability {p_value:.3f}."
+        train, test = self.choices["train_sharpe"].mean(), self.choices["test_sharpe"].mean()
+        if pd.notna(test):
+            reason += f" The choices averaged {train:.2f} in training and {test:.2f} in the spans that followed."
+        return Verdict(question, "Yes" if ahead and p_value is not None and p_value <= SIGNIFICANCE else "No", reason)
 
     @property
     def tables(self) -> list[Table]:
@@ -229,6 +239,7 @@ class WalkForwardResult(Result):
                 "deflated_sharpe": evidence.deflated_sharpe,
                 "pbo": evidence.pbo,
                 "spa_p_value": evidence.spa_p_value,
+                "tuning_p_value": evidence.tuning_p_value,
                 "sharpe_by_seed": evidence.by_seed.to_dict(),
                 "sharpe_by_cost_bps": evidence.by_cost.to_dict(),
             },

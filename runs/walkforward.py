@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
+from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..base.arrays import Array
 from ..base.errors import KbarsError
 from ..base.limits import MAX_SEED
 from ..base.parallel import workers
@@ -23,8 +25,8 @@ from .evidence import LEAST_SHIFT, draw_shifts, rank_p_value
 from .folds import plan_folds
 from .grid import Grid
 from .journal import Journal, Record, journal_key
-from .metrics import metrics, returns_of
-from .overfitting import active_returns, deflated_sharpe, overfitting_probability, spa_p_value
+from .metrics import interest_rates, metrics, returns_of
+from .overfitting import active_returns, deflated_sharpe, lead_p_value, overfitting_probability, spa_p_value
 from .pooling import Pool
 from .result import describe_data
 from .search import Family, Universe, find_family
@@ -35,6 +37,7 @@ from .walk_result import SearchEvidence, WalkForwardResult
 __all__ = ["WalkForwardResult", "walk_forward"]
 
 _COSTS_BPS = (0.0, 2.0, 5.0, 10.0, 20.0)
+_FEW_SYMBOLS = 16
 _WHOLE = "all"  # the name of the one universe of a family that does not search by symbol
 
 
@@ -69,11 +72,13 @@ def walk_forward(
     """
     family = find_family(strategy)
     shared = {field.name for kind in (WalkSettings, Account) for field in fields(kind)}
-    walk, account = split_settings({name: settings.pop(name) for name in shared & set(settings)}, WalkSettings, Account)
     given = {name: value for name in family.inputs if (value := settings.pop(name, None)) is not None}
+    own = {name: settings.pop(name) for name in family.complete({}) if name in settings}
+    misspelt = {name: settings.pop(name) for name in list(settings) if not get_close_matches(name, shared, cutoff=0.8)}
+    walk, account = split_settings(settings, WalkSettings, Account)
     if stuck := sorted(shared & set(grid if isinstance(grid, Mapping) else ())):
         raise KbarsError(f"{stuck[0]} is not the strategy's to choose, so it cannot be in the grid. Give it one value.")
-    tried = Grid.of(family, grid, settings)
+    tried = Grid.of(family, grid, own | misspelt)  # the family names its own settings when it refuses one
     with workers(jobs, scheduler):
         prices = load_prices(family.default_source if source is None else source, start, end)
         job = _Job(family, tried, walk, account, family.load_inputs(given))
@@ -138,9 +143,9 @@ def _search_symbols(job: _Job, prices: Prices, journal: Journal) -> tuple[Pool, 
     warm = [prices[symbol].index[first] for symbol, first in firsts.items() if first < len(prices[symbol])]
     plan = job.plan(dates, int(dates.searchsorted(min(warm))) if warm else len(dates))
     tasks = [(alone[symbol], first) for symbol, first in firsts.items()]
-    found = journal.run(
-        "symbol", partial(_search_symbol, job, plan), tasks, "Searching symbols", holds_gil=True, batched=False
-    )
+    # Labelling is all compiled, but each placebo makes many short calls, which would hold many threads back.
+    how = {"holds_gil": plan.calls_python or (bool(plan.offsets) and len(tasks) > _FEW_SYMBOLS), "batched": False}
+    found = journal.run("symbol", partial(_search_symbol, job, plan), tasks, "Searching symbols", **how)
     records = {symbol: record for symbol, record in zip(firsts, found) if "fault" not in record}
     faults |= {symbol: str(record["fault"]) for symbol, record in zip(firsts, found) if "fault" in record}
     if not records:
@@ -172,6 +177,8 @@ def _conclude(job: _Job, pool: Pool, universe: Universe, left_out: list[str]) ->
     curves = {name: run_ledger(market, pool.targets(name, market), account) for name in RUNS[1:]}
     scores = {name: metrics(curve, periods, account.cash_rate) for name, curve in curves.items()}
     equity = pd.DataFrame({"strategy": run.equity, **{name: curve.equity for name, curve in curves.items()}})
+    returns = pd.DataFrame(returns_of(equity.to_numpy().T).T, equity.index[1:], equity.columns)
+    over_cash = returns.sub(interest_rates(market.days, account)[first:], axis=0)
     excess, choices = pool.excess_returns(market.dates)[first + 1 :], pool.choices()
     p_values = [rank_p_value(float(record["score"]), record["placebos"]) for record in pool.records.values()]
     family_notes = [note for record in pool.records.values() for note in record["notes"].tolist()]
@@ -182,12 +189,12 @@ def _conclude(job: _Job, pool: Pool, universe: Universe, left_out: list[str]) ->
         run=run,
         metrics=pd.DataFrame({"strategy": run.metrics, **scores}, dtype=float).T,
         equity=equity,
-        returns=pd.DataFrame(returns_of(equity.to_numpy().T).T, equity.index[1:], equity.columns),
+        returns=returns,
         folds=pool.folds(choices),
         choices=choices,
         by_setting=pool.by_setting(choices, excess, periods),
         by_symbol=pool.by_symbol(p_values),
-        evidence=_weigh(job, pool, excess),
+        evidence=_weigh(job, pool, excess, over_cash),
         prices=universe.prices,
         periods_per_year=periods,
         settings={"strategy": job.family.name, **asdict(job.walk), **job.grid.fixed, **asdict(account)},
@@ -197,7 +204,8 @@ def _conclude(job: _Job, pool: Pool, universe: Universe, left_out: list[str]) ->
     )
 
 
-def _weigh(job: _Job, pool: Pool, excess: np.ndarray) -> SearchEvidence:
+def _weigh(job: _Job, pool: Pool, excess: Array, runs: pd.DataFrame) -> SearchEvidence:
+    """`excess` and `runs` are the returns over cash of each setting and of each of `RUNS`."""
     seed, plan = job.grid.settings[0]["seed"], pool.plan
     real, placebos = float(pool.average("score")), pool.average("placebos")
     active = active_returns(excess[:, :-1], excess[:, -1])
@@ -209,6 +217,7 @@ def _weigh(job: _Job, pool: Pool, excess: np.ndarray) -> SearchEvidence:
         deflated_sharpe=deflated_sharpe(active),
         pbo=overfitting_probability(excess[:, :-1]),
         spa_p_value=spa_p_value(active, seed),
+        tuning_p_value=lead_p_value(runs["strategy"].to_numpy(), runs["untuned"].to_numpy()),
         placebo_sharpes=placebos,
         by_seed=pd.Series([real, *pool.average("seeds")], [seed, *plan.seeds], name="sharpe").rename_axis("seed"),
         by_cost=costs.sort_index().rename_axis("cost_bps"),
