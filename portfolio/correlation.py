@@ -48,5 +48,5 @@ def mean_correlation(unit: Array, picks: Array) -> Array:
     rows, total = np.ascontiguousarray(unit.T), np.zeros((len(picks), len(unit)))
     for column in picks.T:
         total += rows[column]
-    moved = rows.any(axis=1)[picks].sum(axis=1)
+    moved = np.asarray(rows.any(axis=1))[picks].sum(axis=1)
     return (np.einsum("ij,ij->i", total, total) - moved) / np.where(moved > 1, moved * (moved - 1), np.nan)

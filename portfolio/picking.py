@@ -1,5 +1,7 @@
 """Which names to hold: each cluster's quota, and who fills it. One draw and a thousand run the same loop."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -26,15 +28,15 @@ def quotas(sizes: Array, n_names: int, allocation: str) -> Array:
     return counts
 
 
-def preference(table: pd.DataFrame, distances: Array, pick: object) -> Array:
+def preference(table: pd.DataFrame, distances: Array, pick: Any) -> Array:
     """Each asset's rank under `pick`, the lowest first. Equal ranks are drawn by lot, and no score comes last."""
     if pick == "random":
         return np.zeros(len(table))
     if pick == "centroid":
         scores = -distances.round(9)  # the two members of a pair are equally near, whatever the rounding
     elif callable(pick):
-        scores = pick(table.copy())
-        scores = scores.reindex(table.index) if isinstance(scores, pd.Series) else scores
+        given: Any = pick(table.copy())
+        scores = given.reindex(table.index) if isinstance(given, pd.Series) else given
     elif (name := str(pick).removeprefix("-")) in table.columns:
         scores = table[name] if name == pick else -table[name]
     else:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..base.arrays import Array
 from ..base.errors import KbarsError
+from ..base.parallel import within_task
 from ..base.progress import track
 from ..data.timing import dates_of, format_date
 from .facts import Facts
@@ -33,6 +34,10 @@ class Plan:
         for each in self.rebalances:
             holdings.append(each.draw(holdings[-1][0], draws, history, exposure) if each else nothing)
         return holdings[1:]
+
+    def under(self, settings: PortfolioSettings) -> "Plan":
+        """The same clusters, to be drawn from with other quotas, weights or lots."""
+        return Plan(self.steps, [each and replace(each, settings=settings) for each in self.rebalances])
 
     def equal_weights(self, n_symbols: int) -> Array:
         """Weights of shape (rebalances, symbols) that hold all of each universe equally."""
@@ -80,11 +85,11 @@ def for_method(settings: PortfolioSettings, method: str) -> PortfolioSettings:
     return replace(settings, features=method, pick="random" if by_lot else settings.pick)
 
 
-def universes(history: History, screen: Screen, rebalance: str | int) -> Iterator[tuple[int, Any]]:
+def universes(history: History, screen: Screen, rebalance: str | int, shown: bool = False) -> Iterator[tuple[int, Any]]:
     """Each scheduled step from the first that has a universe, with what `Screen.universe` found there."""
     periods = [period_of(day, step, rebalance) for step, day in enumerate(history.days.tolist())]
-    started = False
-    for step in track(np.flatnonzero(np.diff(periods, prepend=-1)).tolist(), "Clustering"):
+    steps, started = np.flatnonzero(np.diff(periods, prepend=-1)).tolist(), False
+    for step in track(steps, "Clustering") if shown else steps:
         found = screen.universe(history, float(history.days[step]))
         if started := started or found is not None:
             yield step, found
@@ -101,7 +106,7 @@ def make_plans(
     `sectors` serve the method "sector" where the screen's own may not: undated or later ones are used too.
     """
     steps, rebalances = [], {name: [] for name in methods}
-    for step, found in universes(history, screen, next(iter(methods.values())).rebalance):
+    for step, found in universes(history, screen, next(iter(methods.values())).rebalance, shown=not within_task()):
         steps.append(step)
         for name, settings in methods.items():
             universe = _with_sectors(found[0], sectors) if found and sectors and name == "sector" else None

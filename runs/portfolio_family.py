@@ -1,20 +1,22 @@
 """The cluster portfolio as a family that `walk_forward` can tune. Its placebos are portfolios drawn at random."""
 
+import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 
 from ..base.settings import split_settings
 from ..portfolio.history import History
-from ..portfolio.plan import Plan, for_method, make_plans, survivorship_notes, universes, weight_rows
+from ..portfolio.plan import Holdings, Plan, for_method, make_plans, survivorship_notes, universes, weight_rows
 from ..portfolio.rebalancing import Screen
 from ..portfolio.settings import DEFAULT_UNIVERSE, PortfolioSettings
 from ..strategies.market import Targets
 from .portfolios import load_inputs
 from .search import Family, Placebo, Setting, Universe
 
+_BLOCK = 50
 _AFTER_FIT = ("n_names", "allocation", "weighting", "max_weight", "keep_holdings")
 
 
@@ -25,10 +27,28 @@ class _Model:
     clustered: Plan
     random: Plan
     notes: list[str]
+    _latest: dict[str, tuple[int, Holdings]] = field(default_factory=dict)
+
+    def random_draw(
+        self, number: int, settings: PortfolioSettings, history: History, exposure: float
+    ) -> tuple[Holdings, int]:
+        """A block of random draws, and the row of placebo `number` in it.
+
+        Each way of clustering gets draws of its own, so that a placebo search has as many portfolios to choose
+        from as the real one. A block costs little more than one draw, so each setting's latest is kept. A
+        thread that finds another there only draws again, with the same result.
+        """
+        size, key = 1 if settings.optimised else _BLOCK, repr(settings)
+        kind = zlib.crc32(f"{settings.method} {settings.n_clusters} {settings.scaling} {settings.allocation}".encode())
+        block, kept = number // size, self._latest.get(key)
+        if kept is None or kept[0] != block or settings.optimised:
+            draws = (kind << 24) + block * size + np.arange(1, size + 1)
+            kept = self._latest[key] = block, self.random.under(settings).draw(draws, history, exposure)
+        return kept[1], number % size
 
 
 class PortfolioFamily(Family):
-    """A setting holds what `ClusterPortfolioStrategy` would. Placebo n holds random draw n + 1 in its place."""
+    """A setting holds what `ClusterPortfolioStrategy` would. A placebo holds a random draw in its place."""
 
     name = "portfolio"
     grid = {
@@ -61,11 +81,12 @@ class PortfolioFamily(Family):
         return _Model(plans["clustered"], plans["random"], screen.facts.notes)
 
     def targets(self, universe: Universe, model: _Model, setting: Setting, placebo: Placebo | None) -> Targets:
-        history, plan = _history(universe), model.random if placebo else model.clustered
-        settings = PortfolioSettings(**setting)
-        plan = replace(plan, rebalances=[each and replace(each, settings=settings) for each in plan.rebalances])
-        holdings = plan.draw(np.array([placebo.number + 1 if placebo else 0]), history, universe.account.max_exposure)
-        return Targets(plan.steps, weight_rows(holdings, 0, np.arange(len(history.symbols))), equal_slices=False)
+        history, settings, exposure = _history(universe), PortfolioSettings(**setting), universe.account.max_exposure
+        if placebo is None:
+            holdings, row = model.clustered.under(settings).draw(np.zeros(1), history, exposure), 0
+        else:
+            holdings, row = model.random_draw(placebo.number, settings, history, exposure)
+        return Targets(model.random.steps, weight_rows(holdings, row, np.arange(len(history.symbols))), False)
 
     def control(self, setting: Setting) -> Setting:
         """One cluster of the same assets, which is a pick at random. With one cluster, all features do alike."""

@@ -31,7 +31,7 @@ def test_features_equal_pandas_on_each_symbols_own_bars():
 def test_the_move_across_a_hole_is_no_return_but_one_across_a_weekend_is():
     frames = dict(simulate_prices(300, 12, frequency="D"))
     frames["SIM1"] = frames["SIM1"].drop(frames["SIM1"].index[100:103])
-    frames["SIM2"] = frames["SIM2"][frames["SIM2"].index.dayofweek < 5]
+    frames["SIM2"] = frames["SIM2"][frames["SIM2"].index.day_of_week < 5]
     closes, found = pd.DataFrame({name: bars["close"] for name, bars in frames.items()}), asset_features(frames)
     assert found.loc["SIM1", "return"] == pytest.approx(365 * closes["SIM1"].pct_change().mean())
     assert found.loc["SIM2", "return"] == pytest.approx(252 * closes["SIM2"].dropna().pct_change().mean())
