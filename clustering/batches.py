@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -11,11 +11,11 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import KbarsError, require_whole
 from ..base.limits import MAX_FEATURES, MAX_WINDOW
+from ..base.parallel import MAX_JOBS, within_task
 from .lanes import LANES
 from .warping import NO_BAND, Series, measure, new_room
 
 CELLS_PER_TASK = 4_000_000  # about half a millisecond: less is not worth handing to a thread
-_MOST_THREADS = 4096
 
 
 class Threads(NamedTuple):
@@ -36,14 +36,15 @@ class Threads(NamedTuple):
 @contextmanager
 def threads(jobs: int | None) -> Iterator[Threads]:
     """`jobs` threads; with None or -1, one for each core, or as many as `NUMBA_NUM_THREADS` says."""
-    size = int(getattr(numba.config, "NUMBA_NUM_THREADS")) if jobs in (None, -1) else jobs  # noqa: B009
-    require_whole("jobs", size, 1, _MOST_THREADS)
+    cores = 1 if within_task() else cast(Any, numba.config).NUMBA_NUM_THREADS  # a task has one core to itself
+    size = cores if jobs is None or jobs == -1 else jobs
+    require_whole("jobs", size, 1, MAX_JOBS)
     if size == 1:
         yield Threads(1, map)
         return
     pool = ThreadPoolExecutor(size)
     try:
-        yield Threads(int(size or 1), pool.map)
+        yield Threads(size, pool.map)
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -14,16 +14,23 @@ def build_page(result: BacktestResult) -> Page:
     """Lay out the result."""
     settings, returns = result.settings, result.returns
     rule = settings["rule"] if isinstance(settings["rule"], str) else "own"
-    features = settings["features"] if isinstance(settings["features"], str) else ", ".join(settings["features"])
+    if settings["strategy"] == "patterns":
+        model, sections = (
+            f"{settings['length']}-bar patterns, refitted every {settings['refit_every']:,} bars",
+            _patterns,
+        )
+    else:
+        features = settings["features"] if isinstance(settings["features"], str) else ", ".join(settings["features"])
+        model, sections = f"{features} features", _clusters
     symbols = list(result.models)[:_SYMBOLS_SHOWN]
     return Page(
         subtitle=(
-            f"{settings['n_clusters']} clusters of {features} features · window of {settings['window']:,} bars · "
+            f"{settings['n_clusters']} clusters of {model} · window of {settings['window']:,} bars · "
             f"{rule} rule · {settings['cost_bps']:g} bp a side · {result.periods_per_year:,.0f} bars a year"
         ),
         sections=[
             _equity(result),
-            *(section for symbol in symbols for section in _clusters(result, symbol)),
+            *(section for symbol in symbols for section in sections(result, symbol)),
             _years(result),
             _costs(result),
             _luck(result),
@@ -43,7 +50,7 @@ def _equity(result: BacktestResult) -> Section:
     orders = result.runs["strategy"].orders
     text = (
         "All three accounts pay the same costs and start at the first decision, after warm-up. "
-        "“No clusters” is the same rule with every candle in one cluster. "
+        "“No clusters” is the same rule with everything in one cluster. "
         f"The strategy had {orders.filled:,} orders filled and {orders.refused:,} refused; "
         f"{orders.cut:,} were cut to the cash that an opening gap left."
     )
@@ -58,14 +65,11 @@ def _clusters(result: BacktestResult, symbol: str) -> list[Section]:
     candles = candle_figure(bars, decisions["label"].to_numpy(), model.names, decisions["adopted"].to_numpy())
     centroids, matrix = model_figures(model)
     suffix = f" {symbol}" * many
-    shown = f" The first {_SYMBOLS_SHOWN} symbols are drawn; decisions.csv has all." * (
-        len(result.models) > _SYMBOLS_SHOWN
-    )
     return [
         Section(
             f"{symbol}: candles by cluster",
             f"The last {len(bars)} bars, each with the label that it got at its own close. Rising candles are hollow. "
-            f"Clusters are named for their centroids at the last bar.{shown}",
+            f"Clusters are named for their centroids at the last bar.{_shown(result)}",
             {f"candles{suffix}": candles},
         ),
         Section(
@@ -81,6 +85,29 @@ def _clusters(result: BacktestResult, symbol: str) -> list[Section]:
             half=True,
         ),
     ]
+
+
+def _patterns(result: BacktestResult, symbol: str) -> list[Section]:
+    from .patterns import gallery_figure
+
+    model = result.models[symbol]
+    now = int(result.decisions.loc[result.decisions["symbol"] == symbol, "label"].iloc[-1])
+    captions = [
+        f"{expected * 1e4:+.1f} bp a bar · {count:,} times{' · <b>now</b>' * (label == now)}"
+        for label, (expected, count) in enumerate(zip(model.table[:, 0], model.occurrences))
+    ]
+    text = (
+        "The close of each centroid at the last fit, its forecast, and how many separate outcomes in the window that "
+        f"rests on. The forecasts are fitted to the past; the equity above shows how they fared.{_shown(result)}"
+    )
+    figure = gallery_figure(model.centroids, model.settings, captions)
+    return [Section(f"{symbol}: the patterns", text, {"patterns" + f" {symbol}" * (len(result.models) > 1): figure})]
+
+
+def _shown(result: BacktestResult) -> str:
+    return f" The first {_SYMBOLS_SHOWN} symbols are drawn; decisions.csv has all." * (
+        len(result.models) > _SYMBOLS_SHOWN
+    )
 
 
 def _years(result: BacktestResult) -> Section:

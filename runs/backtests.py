@@ -1,36 +1,57 @@
-"""The main job: trade the follow-on strategy in backtrader, and say whether the clusters earned anything."""
+"""The main job: trade a strategy in backtrader, and say whether the clusters earned anything."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..base.arrays import Array
-from ..base.errors import require_whole
+from ..base.errors import require_choice, require_whole
+from ..base.parallel import workers
 from ..base.settings import split_settings
 from ..data.load import DateLike, Source, load_prices
 from ..data.prices import Prices, name_symbols
 from ..data.settings import DEFAULT_SAMPLE
 from ..data.timing import format_date, periods_per_year
-from ..indicators.model import CandleModel
 from ..indicators.settings import CandleSettings
 from ..strategies.followon import FollowOnStrategy
 from ..strategies.forecasts import Forecasts
 from ..strategies.market import Market, Slices, Targets
 from ..strategies.settings import Account, RuleSettings
+from ..strategies.weights import WeightStrategy
 from .engine import Engine, Run, returns_by_year
 from .evidence import Evidence, draw_shifts, ledger_sharpe, weigh_evidence
 from .labelling import forecast_symbols
 from .metrics import METRIC_FORMATS
 from .result import Result, Table, Verdict, describe_data
-from .settings import MAX_PLACEBOS, PLACEBOS
+from .settings import MAX_PLACEBOS, PLACEBOS, STRATEGY
 from .verdicts import against_buy_and_hold, against_luck
 
 RUN_NAMES = {"strategy": "Strategy", "buy_and_hold": "Buy and hold", "no_clusters": "No clusters"}
 _COSTS_BPS = (0.0, 1.0, 2.0, 5.0, 10.0, 20.0)
 _RARELY = 0.05  # of bars
+_FLAGS = ("adopted", "refitted")
+
+
+class _Method(NamedTuple):
+    """All that differs between the strategies: their settings, their class, and how symbols get forecasts."""
+
+    settings: Any
+    strategy: type[WeightStrategy]
+    forecast: Callable[..., tuple[dict[str, Forecasts], list[str]]]
+
+
+def _find_method(strategy: str) -> _Method:
+    require_choice("strategy", strategy, ("follow-on", "patterns"))
+    if strategy == "follow-on":
+        return _Method(CandleSettings, FollowOnStrategy, forecast_symbols)
+    from ..indicators.pattern_settings import PatternSettings
+    from ..strategies.patterns import PatternStrategy
+    from .pattern_labelling import forecast_patterns
+
+    return _Method(PatternSettings, PatternStrategy, forecast_patterns)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -42,18 +63,19 @@ class BacktestResult(Result):
     runs : dict
         A `Run` under `strategy`, `buy_and_hold` and `no_clusters`, the same rule with one cluster.
     decisions : DataFrame
-        For each bar and symbol: what `label_bars` gives, and the rule's `weight`.
+        For each bar and symbol: the label, the fields of its `Forecast`, the model's other outputs, and the
+        rule's `weight`.
     by_cost : DataFrame
         Each run's Sharpe ratio at other commissions, for the same decisions.
     models : dict
-        Each symbol's `CandleModel` at its last bar.
+        Each symbol's `CandleModel`, or `RollingPatterns`, at its last bar.
     """
 
     runs: dict[str, Run]
     evidence: Evidence
     decisions: pd.DataFrame
     by_cost: pd.DataFrame
-    models: dict[str, CandleModel]
+    models: dict[str, Any]
     prices: Prices
     periods_per_year: float
     settings: dict[str, Any]
@@ -87,7 +109,8 @@ class BacktestResult(Result):
     @property
     def title(self) -> str:
         first, last = map(format_date, self.runs["strategy"].equity.index[[0, -1]])
-        return f"Backtest of {name_symbols(self.prices)}, {first} to {last}"
+        kind = "Pattern backtest" if self.settings["strategy"] == "patterns" else "Backtest"
+        return f"{kind} of {name_symbols(self.prices)}, {first} to {last}"
 
     @property
     def verdicts(self) -> list[Verdict]:
@@ -122,26 +145,39 @@ class BacktestResult(Result):
 def backtest(
     source: Source = DEFAULT_SAMPLE,
     *,
+    strategy: str = STRATEGY,
     start: DateLike = None,
     end: DateLike = None,
     placebos: int = PLACEBOS,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     **settings: Any,
 ) -> BacktestResult:
-    """Backtest the follow-on strategy beside buy-and-hold and a control without clusters.
+    """Backtest a strategy beside buy-and-hold and a control without clusters.
 
     Parameters
     ----------
     source, start, end
         As for `load_prices`. Warm-up begins at `start`. Several symbols share one account.
+    strategy : "follow-on" or "patterns"
     placebos : int
         How many runs with shifted labels the p-value rests on.
+    jobs, scheduler
+        As for `workers`: where symbols are labelled and placebos are run.
     **settings
-        Any field of `CandleSettings`, `RuleSettings` or `Account`, such as `n_clusters`, `rule` or `cost_bps`.
+        Any field of `CandleSettings` (for patterns, `PatternSettings`), `RuleSettings` or `Account`, such as
+        `n_clusters`, `rule` or `cost_bps`.
     """
-    candles, rule, account = split_settings(settings, CandleSettings, RuleSettings, Account)
+    with workers(jobs, scheduler):
+        return _backtest(strategy, lambda: load_prices(source, start, end), placebos, settings)
+
+
+def _backtest(name: str, load: Callable[[], Prices], placebos: int, settings: Mapping[str, Any]) -> BacktestResult:
+    method = _find_method(name)
+    model, rule, account = split_settings(settings, method.settings, RuleSettings, Account)
     require_whole("placebos", placebos, 0, MAX_PLACEBOS)
-    loaded = load_prices(source, start, end)
-    forecasts, left_out = forecast_symbols(loaded, candles, spare_bars=2)
+    loaded = load()  # only once the settings are known to be good
+    forecasts, left_out = method.forecast(loaded, model, spare_bars=2)
     prices = loaded.only(forecasts)
     market = Market.from_prices(prices)
     slices = Slices(market, [each.frame.index for each in forecasts.values()])
@@ -150,7 +186,7 @@ def backtest(
         return slices.targets([each.weights(rule, shift) for each, shift in zip(forecasts.values(), shifts)])
 
     weights = {symbol: each.weights(rule) for symbol, each in forecasts.items()}
-    controls, _ = forecast_symbols(prices, replace(candles, n_clusters=1))
+    controls, _ = method.forecast(prices, replace(model, n_clusters=1))
     targets = {
         "strategy": slices.targets(list(weights.values())),
         "buy_and_hold": slices.targets([np.ones(len(each)) for each in weights.values()]),
@@ -158,25 +194,27 @@ def backtest(
     }
     first = int(targets["strategy"].steps[0])
     engine = Engine(prices, market, account, first, periods_per_year(market.dates))
+    columns = getattr(model, "columns", ())
     runs = {
-        "strategy": engine.run("the strategy", FollowOnStrategy, candles.columns, **asdict(candles), **vars(rule)),
+        "strategy": engine.run("the strategy", method.strategy, columns, **asdict(model), **vars(rule)),
         "buy_and_hold": engine.follow("buy-and-hold", targets["buy_and_hold"]),
         "no_clusters": engine.follow("the control", targets["no_clusters"]),
     }
-    shifts = draw_shifts([len(each) for each in weights.values()], placebos, candles.seed)
+    shifts = draw_shifts([len(each) for each in weights.values()], placebos, model.seed)
     decisions = pd.concat(
         {symbol: each.frame.assign(weight=weights[symbol]) for symbol, each in forecasts.items()},
         names=["symbol"],
     )
+    decisions = decisions.astype({"label": int} | {flag: bool for flag in _FLAGS if flag in decisions})
     return BacktestResult(
         runs=runs,
         evidence=weigh_evidence(engine, shifted, shifts, targets["buy_and_hold"]),
-        decisions=decisions.astype({"label": int, "adopted": bool}).reset_index("symbol").sort_index(kind="stable"),
+        decisions=decisions.reset_index("symbol").sort_index(kind="stable"),
         by_cost=_sharpe_by_cost(engine, targets),
         models={symbol: each.model for symbol, each in forecasts.items()},
         prices=prices,
         periods_per_year=engine.periods_per_year,
-        settings={**asdict(candles), **vars(rule), **asdict(account)},
+        settings={"strategy": name, **asdict(model), **vars(rule), **asdict(account)},
         notes=[*_trading_notes(engine, runs, forecasts, rule), *left_out, *prices.notes],
     )
 

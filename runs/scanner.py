@@ -1,0 +1,217 @@
+"""Which pattern each symbol is in now, or which past windows are most like a given one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..base.arrays import Array
+from ..base.errors import KbarsError, require_choice, require_whole
+from ..base.files import PathLike
+from ..base.parallel import workers
+from ..base.settings import split_settings
+from ..clustering.barycentres import as_series, nearest_centroids
+from ..clustering.batches import band_width
+from ..data.load import DateLike, Source, load_prices
+from ..data.prices import Prices, name_symbols
+from ..data.timing import format_date
+from ..indicators.pattern_model import PatternModel
+from ..indicators.pattern_settings import DEFAULT_SAMPLES, MAX_NEIGHBOURS, NEIGHBOURS, RANKINGS, StudySettings
+from .evidence import SIGNIFICANCE
+from .histories import History, read_histories, require_bar_length, stack_windows
+from .likeness import Likeness, find_alike
+from .patterns import OUTCOME_FORMATS, pattern_study
+from .result import Result, Table, Verdict, describe_data
+
+_STALE_BARS = 5  # a symbol whose last bar is older than this, and than a long weekend, is not "now"
+_SHOWN = ["date", "cluster", "pattern", "distance", "closeness", "occurrences", "excess", "p_value"]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ScanResult(Result):
+    """What `scan` found.
+
+    Attributes
+    ----------
+    matches : DataFrame
+        By symbol, in rank order: the last `date`, the `cluster`, its `pattern` in words, the `distance` to it, the
+        `closeness` (see `PatternModel.closeness`), and the cluster's row of `PatternModel.outcomes` at `horizon`.
+        With `like`, the nearest past windows instead: see `Likeness.matches`.
+    windows : ndarray of shape (matches, length, channels)
+    model : PatternModel or None
+        None for a `like` search without one.
+    like : Likeness or None
+    """
+
+    matches: pd.DataFrame
+    windows: Array
+    horizon: int
+    model: PatternModel | None
+    like: Likeness | None
+    settings: StudySettings
+    prices: Prices
+    notes: list[str]
+
+    @property
+    def title(self) -> str:
+        if self.like:
+            return f"Windows like {self.like.symbol} to {format_date(self.like.date)}"
+        last = max(bars.index[-1] for bars in self.prices.values())
+        return f"Patterns in {name_symbols(self.prices)} on {format_date(last)}"
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        if self.like or self.model is None or self.matches.empty:
+            return []
+        question = "Is any symbol in a pattern that foretold returns out of sample?"
+        best = self.model.outcomes["p_value"].groupby("cluster").min().reindex(self.matches["cluster"]).to_numpy()
+        if np.isnan(best).all():
+            return [Verdict(question, "Unknown", "These patterns came too rarely in the test period to tell.")]
+        if len(proven := self.matches.index[best <= SIGNIFICANCE]):
+            reason = f"{name_symbols(proven)}: the pattern stood out from luck at one horizon or more, before costs."
+            return [Verdict(question, "Yes", reason)]
+        return [Verdict(question, "No", "What followed these patterns is within luck, given how many were tried.")]
+
+    @property
+    def tables(self) -> list[Table]:
+        formats = {**OUTCOME_FORMATS, "distance": ".2f", "closeness": ".0%"}
+        if self.like:
+            returns = dict.fromkeys(self.matches.filter(like="return_"), "+.2%")
+            after = {**formats, "matches": "d", "median_return": "+.2%", "own_return": "+.2%"}
+            return [
+                Table("Nearest windows", self.matches, formats | returns),
+                Table("What followed", self.like.after, after),
+            ]
+        excess = f"excess_{self.horizon}"
+        shown = self.matches.loc[:, _SHOWN].rename(columns={"excess": excess})
+        return [Table("Matches", shown, formats | {excess: formats["excess"]})]
+
+    def _facts(self) -> dict[str, Any]:
+        common = {"settings": asdict(self.settings), "data": describe_data(self.prices)}
+        if self.like:
+            return {
+                "like": {"symbol": self.like.symbol, "date": self.like.date, "searched": self.like.searched},
+                "matches": self.matches.reset_index().to_dict("records"),
+                "after": self.like.after.to_dict("index"),
+                **common,
+            }
+        return {"horizon": self.horizon, "matches": self.matches.to_dict("index"), **common}
+
+
+def scan(
+    source: Source = DEFAULT_SAMPLES,
+    model: PatternModel | PathLike | None = None,
+    *,
+    start: DateLike = None,
+    end: DateLike = None,
+    clusters: Sequence[int] = (),
+    horizon: int | None = None,
+    rank: str = RANKINGS[0],
+    like: str | None = None,
+    top: int | None = None,
+    jobs: int | None = None,
+    **settings: Any,
+) -> ScanResult:
+    """Match each symbol's latest window to a model's patterns, or find the past windows most `like` one.
+
+    Parameters
+    ----------
+    source, start, end
+        As for `load_prices`.
+    model : PatternModel or path, optional
+        From `pattern_study`. Without one, a study of `source` is run first, which `like` does not need.
+    clusters : sequence of int
+        Keep only the symbols in these.
+    horizon : int, optional
+        Which of the model's horizons to show. By default, the shortest.
+    rank : "distance" or "excess"
+        The closest match first, or the pattern with the highest excess return.
+    like : "SYMBOL:DATE" or "SYMBOL"
+        Search all symbols for windows like the one that ends then, or at the symbol's last bar.
+    top : int, optional
+        How many rows to keep. By default all symbols, or 20 windows.
+    jobs : int, optional
+        How many cores to use. By default, all.
+    **settings
+        Any field of `StudySettings`. With a `model`, its own are used.
+    """
+    require_choice("rank", rank, RANKINGS)
+    if top is not None:
+        require_whole("top", top, 1, MAX_NEIGHBOURS if like else 10**6)
+    if model is not None and not isinstance(model, PatternModel):
+        model = PatternModel.load(model)
+    chosen = _settings(model, settings)
+    horizon = chosen.horizons[0] if horizon is None else horizon
+    if horizon not in chosen.horizons:
+        raise KbarsError(f"horizon must be one of {', '.join(map(str, chosen.horizons))}, not {horizon!r}.")
+    loaded = load_prices(source, start, end)
+    histories, notes = read_histories(loaded, chosen)
+    prices = loaded.only(histories)
+    if like is not None:
+        if len(clusters) or rank != RANKINGS[0]:
+            raise KbarsError("like ranks past windows by distance. It takes neither clusters nor another rank.")
+        with workers(jobs):
+            alike = find_alike(prices, histories, like, top or NEIGHBOURS, chosen)
+        return ScanResult(alike.matches, alike.windows, horizon, model, alike, chosen, prices, [*notes, *prices.notes])
+
+    if model is None:
+        model = pattern_study(prices, jobs=jobs, **{**asdict(chosen), "control": False}).model
+        notes.insert(0, f"No model was given, so one was fitted on these bars up to {format_date(model.train_end)}.")
+    for cluster in clusters:
+        require_whole("Each cluster", cluster, 0, len(model.centroids) - 1)
+    require_bar_length(histories, model.bar_days, "the model")
+    matches, windows = _match_latest(histories, model, horizon, notes)
+    keys = [matches["distance"].to_numpy(), *[-matches["excess"].to_numpy()] * (rank == "excess")]
+    order = np.lexsort(keys)
+    order = order[np.isin(matches["cluster"].to_numpy()[order], clusters) | (not len(clusters))][:top]
+    if not len(order):
+        notes.insert(0, f"No symbol is in cluster {' or '.join(map(str, clusters))} now.")
+    notes = [*notes, *prices.notes]
+    return ScanResult(matches.iloc[order], windows[order], horizon, model, None, model.settings, prices, notes)
+
+
+def _settings(model: PatternModel | None, given: Mapping[str, Any]) -> StudySettings:
+    (chosen,) = split_settings(given, StudySettings)
+    if model is None:
+        return chosen
+    for name in given.keys() - {"seed"}:
+        if getattr(chosen, name) != (own := getattr(model.settings, name)):
+            raise KbarsError(f"The model was fitted with {name}={own}. Leave {name} out, or fit again.")
+    return model.settings
+
+
+def _match_latest(
+    histories: Mapping[str, History], model: PatternModel, horizon: int, notes: list[str]
+) -> tuple[pd.DataFrame, Array]:
+    """Each symbol's row of `ScanResult.matches`, and its window. It adds to `notes`."""
+    settings, ends = model.settings, {}
+    today = max(history.days[-1] for history in histories.values())
+    for symbol, history in histories.items():
+        last = history.ends(settings.length, len(history.days) - settings.length)
+        if not len(last):
+            notes.append(f"{symbol}: skipped, since it has under {settings.length} bars since a long pause.")
+            continue
+        ends[symbol] = last
+        if today - history.days[-1] > max(_STALE_BARS * model.bar_days, 4):
+            notes.append(f"{symbol}: its bars end on {format_date(history.dates[-1])}, so its match is not current.")
+    if not ends:
+        raise KbarsError(f"No symbol ends with {settings.length} bars that are free of long pauses.")
+    dates = [histories[symbol].dates[-1] for symbol in ends]
+    if max(dates) < model.test_end:
+        notes.insert(
+            0,
+            f"The model has seen bars up to {format_date(model.test_end)}, later than these. Its outcomes could not "
+            "have been known at the time: fit with the same end date to see what could.",
+        )
+    windows = stack_windows(histories, ends, settings)
+    labels, distances = nearest_centroids(as_series(windows), model.centroids, band_width(settings.band), jobs=1)
+    columns = {
+        "date": dates,
+        "cluster": labels,
+        "pattern": np.array(model.names)[labels],
+        "distance": distances,
+        "closeness": model.closeness(distances),
+    }
+    return pd.DataFrame(columns, pd.Index(ends, name="symbol")).join(model.outcomes.loc[horizon], "cluster"), windows
