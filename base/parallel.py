@@ -24,7 +24,9 @@ Numbered = list[tuple[int, Any]]  # tasks or their results, each with its place
 
 MAX_JOBS = 1024
 _BATCHES_PER_WORKER = 32  # enough to even out the load and move the progress bar, and few enough to cost nothing
-_WORTH_THREADS = 0.05  # seconds of work left; joblib takes about 0.01 to start and stop threads
+_FEW_TASKS = 64
+_SHORTEST_THREADED = 0.0005  # seconds a task; shorter ones spend their time passing the GIL around
+_WORTH_THREADS = 0.3  # seconds of work left; joblib takes about 0.1 to import
 _WORTH_PROCESSES = 10.0  # and a process about 3 to import kbars
 
 
@@ -130,35 +132,35 @@ def _dispatch(
         batches = _batches(tasks, count_threads(chosen.client), batched)
         yield from run_on_cluster(chosen.client, partial(_run_batch, function), batches)
         return
-    jobs = 1 if len(tasks) < 2 else chosen.jobs or _count_cores()
     # Tasks run here until their pace shows that workers are worth starting. The first may have had to
     # load or compile code, so it does not count. A few tasks for threads cannot spare two for a trial.
-    done, started = 0, 0.0
-    on_trial = jobs == 1 or holds_gil or len(tasks) > jobs * _BATCHES_PER_WORKER
+    alone, done, started = chosen.jobs == 1 or len(tasks) < 2, 0, 0.0
+    on_trial = alone or holds_gil or len(tasks) > _FEW_TASKS
     while on_trial and done < len(tasks):
         yield from _run_batch(function, [tasks[done]])
         done, started = done + 1, started or time.perf_counter()
-        if jobs > 1 and 1 < done < len(tasks) - 1:
-            seconds_left = (time.perf_counter() - started) / (done - 1) * (len(tasks) - done)
-            on_trial = seconds_left < (_WORTH_PROCESSES if holds_gil else _WORTH_THREADS)
+        if not alone and 1 < done < len(tasks) - 1:
+            on_trial = not _worth_workers((time.perf_counter() - started) / (done - 1), len(tasks) - done, holds_gil)
     if done < len(tasks):
-        yield from _run_on_joblib(function, _batches(tasks[done:], jobs, batched), jobs, holds_gil)
+        yield from _run_on_joblib(function, tasks[done:], chosen.jobs, holds_gil, batched)
 
 
-def _count_cores() -> int:
-    from joblib import cpu_count
-
-    return cpu_count()
+def _worth_workers(task_seconds: float, tasks_left: int, processes: bool) -> bool:
+    if processes:
+        return task_seconds * tasks_left >= _WORTH_PROCESSES
+    return task_seconds >= _SHORTEST_THREADED and task_seconds * tasks_left >= _WORTH_THREADS
 
 
 def _run_on_joblib(
-    function: Callable[[Any], Any], batches: list[Numbered], jobs: int, processes: bool
+    function: Callable[[Any], Any], tasks: Numbered, jobs: int | None, processes: bool, batched: bool
 ) -> Generator[tuple[int, Any], None, None]:
-    from joblib import Parallel, delayed
+    from joblib import Parallel, cpu_count, delayed
 
+    n_workers: int = jobs or cpu_count()
+    batches = _batches(tasks, n_workers, batched)
     stop = threading.Event()  # a thread cannot be killed, so it is asked to stop between tasks
     parallel = Parallel(
-        min(jobs, len(batches)),
+        min(n_workers, len(batches)),
         backend="loky" if processes else "threading",
         return_as="generator_unordered",
         batch_size=1,  # pyright: ignore

@@ -27,7 +27,12 @@ def two_workers(n_symbols):
     prices = simulate_prices(4000, n_symbols, seed=3)
     (one, alone), (two, together) = timed(prices, jobs=1), timed(prices, jobs=2)
     assert alone.summary() == together.summary()
-    return f"{n_symbols} symbols of 4,000 bars, all defaults", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}x"
+    return (
+        f"{n_symbols} symbol{'s' * (n_symbols > 1)} of 4,000 bars, all defaults",
+        f"{one:.1f}",
+        f"{two:.1f}",
+        f"{one / two:.2f}x",
+    )
 
 
 def watch_memory(peaks):
@@ -56,7 +61,7 @@ def whole_index(path, settings):
 if __name__ == "__main__":
     walk_forward(simulate_prices(1200), placebos=0, seeds=1)  # loads the libraries and the compiled loops
     if "--only-index" not in sys.argv:
-        print_table("Workers, in seconds", ["Case", "One", "Two", "Gain"], map(two_workers, (8, 40)))
+        print_table("Workers, in seconds", ["Case", "One", "Two", "Gain"], map(two_workers, (1, 8, 40)))
     files = [Path(argument) for argument in sys.argv[1:] if not argument.startswith("--")]
     if files := files or list(Path(os.environ.get("KBARS_TEST_DATA", "."), "prices").glob("sp500_2000_2022_tiingo*")):
         settings = {} if "--full" in sys.argv else {"placebos": 19, "seeds": 1}

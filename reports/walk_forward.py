@@ -115,7 +115,7 @@ def _choices(result: WalkForwardResult) -> Section:
 
 
 def _grid(result: WalkForwardResult) -> Section:
-    benchmark = float(result.metrics.loc["buy_and_hold", "sharpe"])
+    benchmark = float(result.by_setting["benchmark_sharpe"].iloc[0])
     text = (
         "Each setting's Sharpe ratio had it been held through all the test spans, and in brackets its share of the "
         f"choices. Blue is above the benchmark's {benchmark:.2f}. The best cell is known only in hindsight."
@@ -143,6 +143,8 @@ def _luck(result: WalkForwardResult) -> Section:
 
 def _seeds(result: WalkForwardResult) -> Section:
     evidence = result.evidence
+    if len(evidence.by_seed) == 1:
+        return Section("By seed", "Only one seed was run.", half=True)
     text = f"The whole search under other seeds. The reported one, in blue, was fixed beforehand.{_averaged(result)}"
     figure = search_figures.seeds_figure(evidence.by_seed, evidence.benchmark_sharpe, result.family.benchmark_name)
     return Section("By seed", text, {"seeds": figure}, half=True)

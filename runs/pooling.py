@@ -77,6 +77,7 @@ class Pool:
             "train_sharpe": self._mean_by_setting("train_sharpes"),
             "test_sharpe": self._mean_by_setting("test_sharpes"),
             "sharpe": sharpe(excess_returns[:, :-1].T, periods_per_year),
+            "benchmark_sharpe": float(sharpe(excess_returns[:, -1], periods_per_year)),
         }
         return pd.DataFrame(columns, places)
 

@@ -83,7 +83,8 @@ class WalkForwardResult(Result):
     choices : DataFrame
         The same for each fold and symbol.
     by_setting : DataFrame
-        How often each was `chosen`, its mean Sharpe ratio by fold, and its `sharpe` had it been held throughout.
+        How often each was `chosen`, its mean Sharpe ratio by fold, and its `sharpe` had it been held throughout,
+        beside the `benchmark_sharpe`. For these two, symbols that were searched apart are equally weighted on each bar.
     by_symbol : DataFrame
         Each symbol in an account of its own. A strategy that trades all symbols as one has one row.
     """

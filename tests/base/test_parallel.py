@@ -21,6 +21,18 @@ def test_tasks_run_side_by_side():
         assert sorted(spread(lambda _: meeting.wait(), range(2), "Meeting")) == [0, 1]
 
 
+def test_many_tasks_go_to_threads_only_if_each_is_long_enough(monkeypatch):
+    def threads_used():
+        with workers(2):
+            return set(spread(lambda _: threading.get_ident(), range(200), ""))
+
+    monkeypatch.setattr(parallel, "_WORTH_THREADS", 0)
+    monkeypatch.setattr(parallel, "_SHORTEST_THREADED", 60)
+    assert threads_used() == {threading.get_ident()}
+    monkeypatch.setattr(parallel, "_SHORTEST_THREADED", 0)
+    assert len(threads_used()) > 1
+
+
 def test_a_spread_within_a_task_stays_in_its_thread():
     def outer(_):
         return within_task() and set(spread(lambda _: threading.get_ident(), range(4), "")) == {threading.get_ident()}
