@@ -7,19 +7,20 @@ from functools import lru_cache
 # Each field's headings, the most telling first, without case, accents, punctuation or units.
 _HEADINGS = {
     "date": """datetime date tradedate tradingdate tradingday timestamp opentime timeopen datetimeutc dateutc
-        dlycaldt datadate pricedate businessdate traddt date1 gmttime localtime timeperiodstart tsevent starttime
-        snappedat dtyyyymmdd dates datum fecha data dato paivamaara tarih tanggal ngay дата 日期 交易日期 日付 날짜
-        일자 unix epoch unixtime ts dt day week month period""",
+        dlycaldt datadate pricedate businessdate observationdate traddt date1 gmttime localtime timeperiodstart
+        tsevent starttime snappedat dtyyyymmdd dates datum fecha data dato paivamaara tarih tanggal ngay дата 日期
+        交易日期 日付 날짜 일자 unix epoch unixtime ts dt day week month period""",
     "time": "time timeutc zeit uhrzeit heure hora ora czas tijd время 时间 時間 時刻 hour",
     "symbol": "symbol ticker symbols tickers tickersymbol sym tic tckrsymb tscode ric simbolo 股票代码 证券代码 代码",
     "open": """open openprice opening openingprice pxopen priceopen opnpric openprc dlyopen prcod first erster
         eroffnung eroeffnung eroffnungskurs ouverture ouv apertura abertura otwarcie acilis pembukaan oppningskurs
         открытие откр 开盘 开盘价 開盤 開盤價 始値 시가""",
     "high": """high highprice pxhigh pricehigh hghpric dlyhigh prchd dayhigh highest max maximum hoch tageshoch
-        hochstkurs plushaut haut maximo maxima massimo hoog hoogste najwyzszy yuksek tertinggi максимум макс 最高
-        最高价 最高價 高値 고가""",
-    "low": """low lowprice pxlow pricelow lwpric dlylow prcld daylow lowest min minimum tief tagestief tiefstkurs
-        plusbas bas minimo minima laag laagste najnizszy dusuk terendah минимум мин 最低 最低价 最低價 安値 저가""",
+        askhi hochstkurs plushaut haut maximo maxima massimo hoog hoogste najwyzszy yuksek tertinggi максимум макс
+        最高 最高价 最高價 高値 고가""",
+    "low": """low lowprice pxlow pricelow lwpric dlylow prcld daylow lowest min minimum tief tagestief bidlo
+        tiefstkurs plusbas bas minimo minima laag laagste najnizszy dusuk terendah минимум мин 最低 最低价 最低價
+        安値 저가""",
     "close": """close closeprice closing closingprice closelast priceclose pxclose clspric dlyclose prccd
         schlusskurs schluss cloture clot cierre fechamento chiusura slot slotkoers zamkniecie kapanis закрытие 收盘
         收盘价 收盤 收盤價 終値 종가 pxlast last lastprice ltp settle settlement price prc nav kurs zuletzt letzter
@@ -55,10 +56,11 @@ _FIELDS = {_key(word): (field, rank) for field, words in _HEADINGS.items() for r
 @lru_cache(4096)
 def recognise(heading: str) -> tuple[str, int]:
     """The field that a heading names and its rank among that field's headings, or ("", 0)."""
-    if "%" in heading or len(heading) > 60:
+    if "%" in heading or len(heading) > 200:
         return "", 0
     bare = re.sub(r"^\d+[a-z]?\. |[(\[].*[)\]]|[ _](?:in )?(?:USDT?|EUR|GBP|usd|eur)$", "", heading)
     bare = re.sub(r"(?<=^Volume) [A-Z]{3,5}$", "", bare)  # in the coin, as well as in dollars
+    bare = re.sub(r"^((?:Adj )?Close) \w+ .*\.$", r"\1", bare)  # with its tooltip, as copied from a page
     field, rank = _FIELDS.get(_key(heading)) or _FIELDS.get(_key(bare), ("", 0))
     return field, 2 * rank + (_key(heading) not in _FIELDS)
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, SupportsInt, TypeAlias
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 from charset_normalizer import from_bytes
 
 from ..base.errors import KbarsError
@@ -67,7 +68,10 @@ def read_table(path: PathLike, is_header: Callable[[Row], bool]) -> pd.DataFrame
 def read_parquet(path: Path) -> pd.DataFrame:
     """A Parquet file's frame."""
     with _reading(path, KeyError, TypeError):  # those two come from damaged pandas metadata
-        return pd.read_parquet(path)
+        with pyarrow.parquet.ParquetFile(path) as file:
+            table = file.read()
+        table.validate(full=True)
+        return table.to_pandas(split_blocks=True, self_destruct=True)
 
 
 def read_grids(path: Path, locate: Locator) -> list[Grid]:
@@ -78,7 +82,7 @@ def read_grids(path: Path, locate: Locator) -> list[Grid]:
         grids = [_from_rows(sheets[name], at)._replace(sheet=name) for name, at in starts.items() if at is not None]
         first = next((row for rows in sheets.values() for row in rows if any(row)), [])
     else:
-        with _reading(path):
+        with _reading(path, NotImplementedError):  # an unknown kind of zip
             text = str(from_bytes(_unpack(path), cp_isolation=_ENCODINGS).best() or "")
             grids = _split_text(text, locate)
         first = text[:1000].strip().splitlines()[:1]
@@ -189,7 +193,7 @@ def _regular_columns(text: str, separator: str, rows: list[Row], start: int) -> 
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text.encode()),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=start, block_size=1 << 24, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=_skip_remark),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
             ),
@@ -197,6 +201,12 @@ def _regular_columns(text: str, separator: str, rows: list[Row], start: int) -> 
     except pa.ArrowInvalid:
         return []
     return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+
+
+def _skip_remark(row: Any) -> str:
+    """Let a sentence or a rule through, so that a footer does not send a million rows to the slow parser."""
+    remark = row.actual_columns == 1 and (row.text.count(" ") > 2 or not any(map(str.isalnum, row.text)))
+    return "skip" if remark and row.expected_columns > 2 and not re.match(r"\W*\d", row.text) else "error"
 
 
 def _from_rows(rows: list[Row], start: int) -> Grid:

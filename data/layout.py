@@ -47,8 +47,8 @@ class Layout(NamedTuple):
 
 
 def locate_prices(rows: Iterable[Row]) -> int | None:
-    """How many rows lie above the first bar."""
-    headed, start, run, number = False, None, 0, 0
+    """How many rows lie above the first bar: the first values under a known header, or else a run of dated rows."""
+    headed, start, dated, bars, number = False, None, None, 0, 0
     for number, row in enumerate(rows):
         if not any(row):
             continue
@@ -60,18 +60,21 @@ def locate_prices(rows: Iterable[Row]) -> int | None:
             return number
         if fields & _CLOSES and len(fields) > 1 and not numbers:
             headed = True
-        elif (spelled or (numbers and any(map(_NUMERIC_DATE.fullmatch, row[:2])))) and _holds_values(row):
-            start, run = start if run else number, run + 1
-            if run == 5:
+        elif (place := _date_place(row, numbers)) is not None:
+            if place != dated and bars < 2:
+                start, dated, bars = number, place, 0
+            bars += any(_NUMBER.fullmatch(cell) for at, cell in enumerate(row) if at != place)
+            if bars == 5:
                 return start
-        elif run < 2:  # a line of a title can hold a date too
-            run = 0
-    return number + 1 if headed else start
+        elif bars < 2 and any(row[1:]):  # a header: the dates above it were a title's
+            dated, bars = None, 0
+    return number + 1 if headed else start if bars or dated == 0 else None
 
 
-def _holds_values(row: Row) -> bool:
-    others = [cell for cell in row if not _SPELLED_DATE.fullmatch(cell)]
-    return any(map(_NUMBER.fullmatch, others)) and len(row) > 1
+def _date_place(row: Row, numbers_too: bool) -> int | None:
+    spelled = (at for at, cell in enumerate(row) if _SPELLED_DATE.fullmatch(cell))
+    numeric = (at for at, cell in enumerate(row[:2]) if numbers_too and _NUMERIC_DATE.fullmatch(cell))
+    return next(chain(spelled, numeric), None) if len(row) > 1 else None
 
 
 def read_layout(grid: Grid) -> Layout:

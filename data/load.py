@@ -1,6 +1,7 @@
 """The one way in for prices."""
 
 import datetime
+import re
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -97,7 +98,8 @@ def _span(start: DateLike, end: DateLike) -> tuple[np.datetime64, np.datetime64]
 def _period(date: DateLike, name: str) -> pd.Period:
     """The whole year, month, day or instant that `date` spells."""
     try:
-        period = pd.Period(str(date).removesuffix(" 00:00:00"))
+        either_order = re.match(r"\d\d?[-/.]\d\d?[-/.]", str(date))
+        period = None if either_order else pd.Period(str(date).removesuffix(" 00:00:00"))
     except ValueError:
         period = None
     if not isinstance(period, pd.Period):

@@ -27,7 +27,7 @@ _OTHER = {".": ",", ",": "."}
 _FLOAT = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 # Spellings that only one decimal mark explains.
 _PROOF = {
-    mark: rf"^[^.,]*((\d\{other}\d+)+\{mark}\d|\d\{other}\d{{2,3}}\{other}\d{{3}}|"
+    mark: rf"^[^.,]*((\d\{other}\d+)+\{mark}\d|\d\{other}\d{{2,3}}\{other}\d{{3}}(\D|$)|"
     rf"(\{mark}(\d{{1,2}}|\d{{4,}})|(\d{{4}}|\d[^\d.,]\d{{3}}|(^|\D)0?)\{mark}\d+)([^\d.,][^.,]*)?$)"
     for mark, other in _OTHER.items()
 }

@@ -147,4 +147,4 @@ def _blaming(source: str) -> Iterator[None]:
     try:
         yield
     except KbarsError as error:
-        raise type(error)(f"{source}: {error}") from error
+        raise type(error)(" ".join(f"{source}: {error}".splitlines())) from error

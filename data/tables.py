@@ -122,10 +122,9 @@ class _Cells:
         for first, *others in chosen.values():
             if others and self._name(first) == self._name(others[0]) and self.columns[first] != self.columns[others[0]]:
                 raise KbarsError(f"two columns are headed {self._name(first)}. Remove one, or name their symbols.")
-        if "close" not in chosen and "open" in chosen and "adj_open" not in chosen:
-            raise missing_close(self.layout.headings)  # an adjusted close cannot be set beside traded opens
+        mixed = "close" not in chosen and "open" in chosen and "adj_open" not in chosen
         if "close" not in chosen:
-            chosen |= {name: chosen.get(adjusted, []) for adjusted, name in _ADJUSTED.items()}
+            chosen |= {name: chosen[adjusted] for adjusted, name in _ADJUSTED.items() if adjusted in chosen}
         if len(volumes := chosen.get("volume", [])) > 1:  # brokers without real volume write zeros, and count ticks
             volumes.sort(key=lambda at: not (self._read(at)[0] > 0).any())
         places = {name: chosen[name][0] for name in _VALUES if chosen.get(name)}
@@ -135,6 +134,8 @@ class _Cells:
             if unread.any() and (unread & priced).any():
                 raise not_a_number(self._name(places[name]), self.columns[places[name]], (unread & priced).argmax())
         columns = {name: values for name, (values, _) in read.items()}
+        if mixed and not (np.nan_to_num(columns["close"] / columns.get("low", np.inf), nan=1) > 0.9999).mean() > 0.98:
+            raise KbarsError("the close is adjusted, and the open, high and low are not. Add the traded close.")
         for at in group:
             name, kind = self.layout.headings[at].lower(), self.layout.fields[at][0]
             spent = at in places.values() or kind in (*_ADJUSTED, "capital_gains") or name in (*_VALUES, *columns)
@@ -164,7 +165,11 @@ class _Cells:
         if known == len(numbers) or (known > 1 and 3 * known > len(numbers)):
             raise missing_close(headings)
         tickers = all(re.fullmatch(r"[A-Z\d^][A-Z\d.=&^ /:_-]*", headings[at]) for at in numbers)
-        if names := [] if tickers or (headed and len(numbers) > 8) else name_by_values(dates, list(numbers.values())):
+        if (
+            names := []
+            if tickers or (headed and len(numbers) > 8)
+            else name_by_values(dates, list(numbers.values()), headed)
+        ):
             taken = ", ".join(f"{self._name(at)} as {field}" for at, field in zip(numbers, names))
             note(f"no known header, so going by their values, read {taken}.", headed)
             return {name: dict(zip(names, numbers.values()))}

@@ -5,8 +5,11 @@ import numpy as np
 from ..base.arrays import Array
 
 
-def name_by_values(dates: Array, columns: list[Array]) -> list[str]:
-    """Names for the first four to six columns, or none if the first four do not behave as a bar's prices."""
+def name_by_values(dates: Array, columns: list[Array], headed: bool) -> list[str]:
+    """Names for the first four to six columns, or none if the first four do not behave as a bar's prices.
+
+    If they are `headed`, they may be four stocks that keep their order, so bars must both rise and fall too.
+    """
     if len(columns) < 4:
         return []
     rows = np.argsort(dates, kind="stable")
@@ -21,6 +24,8 @@ def name_by_values(dates: Array, columns: list[Array]) -> list[str]:
     if min(tops[high], bottoms[low]) < 0.8:
         return []
     first, second = (at for at in range(4) if at not in (high, low))
+    if headed and min((prices[first] > prices[second]).mean(), (prices[first] < prices[second]).mean()) < 0.15:
+        return []
     # An open lies nearer the close before it than a close does to the open before it.
     gaps = [np.abs(prices[a, 1:] - prices[b, :-1]).sum() for a, b in ((first, second), (second, first))]
     if len(rows) > 10 and gaps[1] < gaps[0] * (0.5 if (high, low) == (1, 2) else 1):

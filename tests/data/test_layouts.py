@@ -72,6 +72,7 @@ DAILY_KINDS = {
     "Polish": ("Data,Otwarcie,Najwyższy,Najniższy,Zamknięcie,Wolumen", "{d:%F},{o},{h},{l},{c},{v}"),
     "Japanese": ("日付,始値,高値,安値,終値,出来高", "{d.year}年{d.month}月{d.day}日,{o},{h},{l},{c},{v}"),
     "an unknown language": ("Päivä;Avaus;Ylin;Alin;Päätös;Vaihto", "{d:%d.%m.%Y};{O};{H};{L};{C};{V}"),
+    "only the close is headed as adjusted": ("Date,Open,High,Low,Adj Close,Volume", "{d:%F},{o},{h},{l},{c},{v}"),
     "single letters": ("v,vw,o,c,h,l,t,n", "{v},{c},{o},{c},{h},{l},{s}000,17"),
     "R's zoo": ('"Index" "X.Open" "X.High" "X.Low" "X.Close" "X.Volume"', "{d:%F} {o} {h} {l} {c} {v}"),
     "R's row names": ('"Open","High","Low","Close","Volume"', '"{d:%F}",{o},{h},{l},{c},{v}'),
@@ -186,6 +187,19 @@ def test_wide_closes_with_tickers_that_look_like_headings(tmp_path):
         assert not prices.notes and prices["bf.b"] is prices["BF-B"]
 
 
+@pytest.mark.parametrize("blank", [0, 1])
+def test_a_blank_among_the_first_rows_loses_no_bar(tmp_path, blank):
+    rows = list(lines("{d:%F},{c}"))
+    rows[blank] = rows[blank][:10] + ",."
+    prices = load_text(tmp_path, "Saved,2024-01-31", "when,SP500", *rows)
+    assert_bars(prices["SP500"], DAILY.drop(DAILY.index[blank]), ["close"])
+
+
+def test_four_stocks_of_like_price_are_not_one_bar():
+    wide = pd.DataFrame({name: DAILY["close"] + 50 * n for n, name in enumerate(["ko", "mo", "pm", "pep"])})
+    assert list(load_prices(wide)) == list(wide)
+
+
 def test_a_sheet_for_each_symbol(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
         pd.DataFrame({"About": ["Two stocks"]}).to_excel(book, sheet_name="Read me", index=False)
@@ -256,6 +270,7 @@ def test_options_settle_what_a_file_leaves_open(tmp_path):
         ("Open,Close\n1.5,2.5", "missing column date"),
         ("Date,Open,High,Low\n2024-01-02,2,3,1", "missing column close"),
         ("2024-01-02,2.5,300\n2024-01-03,2.6,400", "Add a header row"),
+        ("Date,Open,High,Low,Adj Close\n2024-01-02,5,6,4,2", "Add the traded close"),
         ("Date,Close,Close\n2024-01-02,2,3", "two columns are headed Close"),
         ("Date,Close\n2024-01-02,2\n2024-01-03,about 3", "'about 3' in data row 2"),
         ("Date,Close\n2024-01-02,2\n2024-13-45,3", "'2024-13-45' in data row 2"),

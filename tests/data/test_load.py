@@ -130,6 +130,7 @@ def test_reading_a_file_imports_nothing_heavy(tmp_path):
         (["sample:nasdaq", "soon"], "start must be a date"),
         ([["sample:nasdaq", "sample:nasdaq"]], "two sources"),
         (["sample:nasdaq", ""], "start must be a date"),
+        (["sample:nasdaq", "01/02/2015"], "start must be a date"),
         ([[]], "no bars"),
         ([3], "Cannot read prices"),
     ],
