@@ -13,7 +13,7 @@ from ..runs.asset_clusters import FEATURE_FORMATS, AssetClusters, feature_table
 from .page import Page, Section
 from .style import INK, MUTED, RUN_COLOURS, cluster_colour, new_figure, plain, thin
 
-_LABELLED = 60  # assets, up to which every ticker is printed and not only shown on hover
+_LABELLED = 30  # assets, up to which every ticker is printed and not only shown on hover
 _WIDE_RANGE = 30  # from the least of a feature to the greatest, over which its axis is logarithmic
 _MOST_MARKS = 3000
 _OUTLIER_COLOUR = "#c0392b"

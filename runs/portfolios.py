@@ -32,6 +32,7 @@ from .metrics import METRIC_FORMATS, metrics
 from .result import Result, Table, Verdict, describe_data
 
 RUN_NAMES = {"portfolio": "Portfolio", "equal_weight": "Equal-weighted universe"}
+_MANY_JOINED = 0.1
 _QUANTILES = {"p5": 0.05, "median": 0.5, "p95": 0.95}
 
 
@@ -90,7 +91,7 @@ class PortfolioStudy(Result):
     @property
     def title(self) -> str:
         first, last = map(format_date, self.equity.index[[0, -1]])
-        return f"Cluster portfolios from {name_symbols(self.prices)}, {first} to {last}"
+        return f"Cluster portfolios from {len(self.prices):,} assets, {first} to {last}"
 
     @property
     def verdicts(self) -> list[Verdict]:
@@ -208,7 +209,7 @@ def portfolio_study(
         prices=prices,
         periods_per_year=engine.periods_per_year,
         settings={**vars(chosen), **_printable(chosen), "draws": draws, **asdict(account)},
-        notes=[*bias, *_size_notes(plan, chosen, run), *run.notes("the portfolio"), *notes, *prices.notes],
+        notes=[*bias, *_selection_notes(plan, chosen, run), *run.notes("the portfolio"), *notes, *prices.notes],
     )
 
 
@@ -269,7 +270,7 @@ def _today(holdings: pd.DataFrame, dates: pd.Index, run: Run, prices: Prices) ->
     return today.sort_values("target_weight", ascending=False, kind="stable")
 
 
-def _size_notes(plan: Plan, settings: PortfolioSettings, run: Run) -> list[str]:
+def _selection_notes(plan: Plan, settings: PortfolioSettings, run: Run) -> list[str]:
     sizes, notes = np.array([len(each.labels) for each in plan.rebalances if each]), []
     if settings.n_names and (whole := int((sizes <= settings.n_names).sum())):
         notes.append(
@@ -278,4 +279,11 @@ def _size_notes(plan: Plan, settings: PortfolioSettings, run: Run) -> list[str]:
         )
     if settings.max_weight and settings.max_weight * (most := count_names(sizes.max(), settings)) < 1 - 1e-9:
         notes.append(f"{most:,} names capped at {settings.max_weight:.1%} cannot fill the account: the rest is cash.")
+    first, *later = [each.universe.columns for each in plan.rebalances if each]
+    if settings.keep_holdings and later and (joined := 1 - np.isin(later[-1], first).mean()) > _MANY_JOINED:
+        notes.append(
+            f"{joined:.0%} of the last universe joined after the first rebalance. Random draws keep their first names, "
+            "so they hold fewer newcomers than clustered ones, and part of any gap comes from that. "
+            "With keep_holdings off, all methods pick afresh."
+        )
     return notes + ["The portfolio never traded."] * (not run.orders.filled)

@@ -77,6 +77,14 @@ def test_results_do_not_depend_on_the_workers_or_on_how_many_draws_follow():
     pd.testing.assert_frame_equal(few.draws["correlation"].metrics, one.draws["correlation"].metrics.head(7))
 
 
+def test_draws_on_dask_equal_those_here():
+    distributed = pytest.importorskip("distributed")
+    local = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=2, **local) as cluster, workers(scheduler=cluster.scheduler_address):
+        remote = portfolio_study(PRICES, draws=60)
+    assert remote.summary() == portfolio_study(PRICES, draws=60).summary()
+
+
 def test_the_future_changes_no_holding():
     whole, cut = (portfolio_study(PRICES, end=end, draws=3, features="correlation") for end in (None, "2001-04-02"))
     pd.testing.assert_frame_equal(whole.holdings.loc[:"2001-04-02"], cut.holdings)
@@ -108,6 +116,7 @@ def test_it_says_who_could_be_held():
         [11, 9, 9],
         [10, 8, 8],
     ]
+    assert any("12% of the last universe joined after" in note for note in study.notes)
     assert "had prices at the average rebalance" in study.notes[0]
     assert portfolio_study(simulate_prices(300, 4), draws=1).notes[0].startswith("Survivors only")
 
