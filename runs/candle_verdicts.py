@@ -80,8 +80,6 @@ def _counted(question: str, symbols: Array, p_values: Sequence[float | None]) ->
     if not len(values):
         return Verdict(question, "Unknown", "No symbol has enough bars for the test.")
     found = symbols[false_discovery_control(values) <= SIGNIFICANCE].tolist()
-    reason = (
-        f"That is so for {len(found):,} of {len(values):,} symbols tested, at a false discovery rate of {SIGNIFICANCE:.0%}"
-        + (f": {name_symbols(found)}." if found else ".")
-    )
+    reason = f"That is so for {len(found):,} of {len(values):,} symbols tested, "
+    reason += f"at a false discovery rate of {SIGNIFICANCE:.0%}" + (f": {name_symbols(found)}." if found else ".")
     return Verdict(question, "Yes" if len(found) == len(values) else "Partly" if found else "No", reason)
