@@ -226,7 +226,7 @@ def _from_rows(rows: list[Row], start: int) -> Grid:
 
 def text_of(column: Any, row: SupportsInt) -> str:
     """A cell, quoted and cut short, for a message."""
-    return repr(str(column[int(row)].as_py()).strip()[:40])
+    return repr(str(column[int(row)].cast(pa.string()).as_py()).strip()[:40])
 
 
 def is_text(column: Any) -> bool:

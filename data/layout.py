@@ -135,7 +135,7 @@ def _could_head(row: Row, grid: Grid) -> bool:
 def _merit(row: Row) -> tuple[bool, int, int]:
     fields = {field for field, _ in recognise_all(row)} - {""}
     priced = bool(fields & _CLOSES)
-    return priced, len(fields) * priced, sum(map(bool, row[1:]))
+    return priced, len(fields) if priced else "date" in fields, sum(map(bool, row[1:]))
 
 
 def _cover_all_columns(headings: Row, written: int, grid: Grid) -> Row:
@@ -160,6 +160,7 @@ def _date_columns(grid: Grid, headings: Row, fields: list[tuple[str, int]]) -> l
     if dated := [at for at in named if _holds_dates(grid.columns[at], True)]:
         return dated
     columns = list(enumerate(grid.columns))
+    named += [0] * any(recognise(row[0])[0] == "date" for row in grid.head if row)  # in a header row of its own
     spelled = (at for at, column in columns if _holds_dates(column, False))
     unheaded = (at for at, column in columns if fields[at][0] == "time" or (at < 2 and not headings[at]))
     for at in chain(spelled, named, (at for at in unheaded if _holds_dates(grid.columns[at], True))):

@@ -142,12 +142,13 @@ def _read_simple(cells: Any, mark: str) -> Array:
 
 
 def _read_dressed(cells: Any, mark: str) -> Array:
-    """Numbers with currencies, scales, brackets for a minus, or spaces and apostrophes between thousands."""
+    """Numbers with currencies, scales, a minus as brackets or last, or spaces and apostrophes between thousands."""
     cells = _rewrite(
         pc.utf8_normalize(cells, "NFKC"),
         [
             (r'^[\s="\']+|[\s"]+$', ""),
             (r"[\x{2212}\x{2013}]", "-"),
+            (r"^(.*\d)-$", r"-\1"),
             (r"^(\D*)\((.*)\)$", r"-\1\2"),
             (rf"^([-+]?){_CURRENCY} ?| ?{_CURRENCY}$", r"\1"),
             (r"[ '\x{2019}](\d{3})", r"\1"),
