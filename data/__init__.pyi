@@ -1,7 +1,10 @@
 from .feed import BarFeed as BarFeed
+from .fundamentals import Fundamentals as Fundamentals
 from .fundamentals import load_fundamentals as load_fundamentals
 from .load import load_prices as load_prices
+from .membership import Membership as Membership
 from .membership import load_membership as load_membership
+from .noise import flip_signs as flip_signs
 from .prices import Prices as Prices
 from .simulate import simulate_prices as simulate_prices
 from .timing import periods_per_year as periods_per_year

@@ -28,6 +28,8 @@ _LAYOUTS = {
     "PortfolioStudy": ".portfolio_study",
     "PatternStudy": ".pattern_study",
     "ScanResult": ".scan",
+    "CheckResult": ".check",
+    "FetchResult": ".fetch",
 }
 
 

@@ -1,7 +1,13 @@
 from .audit import audit_lookahead as audit_lookahead
+from .audit_result import AuditResult as AuditResult
 from .backtests import BacktestResult as BacktestResult
 from .backtests import backtest as backtest
+from .candles import CandleStudy as CandleStudy
 from .candles import candle_study as candle_study
+from .check import CheckResult as CheckResult
+from .check import check_prices as check_prices
+from .fetches import FetchResult as FetchResult
+from .fetches import fetch as fetch
 from .portfolios import portfolio_study as portfolio_study
 from .result import Result as Result
 from .scanner import scan as scan
