@@ -24,7 +24,8 @@ def outcomes(task):
 
 
 def measure(name, runs, **market):
-    rates = np.mean(spread(outcomes, [(seed, market) for seed in range(runs)], name, holds_gil=True), axis=0)
+    found = spread(outcomes, [(seed, market) for seed in range(runs)], name, holds_gil=True)
+    rates = np.nanmean(np.array(found, float), axis=0)  # there is no PBO where all the settings hold the same
     return name, runs, *(f"{rate:.0%}" for rate in rates)
 
 
