@@ -7,6 +7,7 @@ from ..base.arrays import Array
 
 _EPOCH = 719_163  # backtrader's number for 1970-01-01
 _YEAR = 365.25
+_LONGEST_HOLIDAY = 14  # days; a longer gap is missing data
 
 
 def day_numbers(index: pd.Index) -> Array:
@@ -37,14 +38,17 @@ def bar_days(days: Array) -> float:
 def periods_per_year(index: pd.Index) -> float:
     """How many bars make a year: 252, 365, 52 or 12 for daily, seven-day, weekly and monthly bars.
 
-    Intraday bars count as the bars in a day times the trading days in a year.
+    Intraday bars count as the bars in a day times the trading days in a year. Mixed calendars are counted.
     """
     days = day_numbers(index)
     spacing = bar_days(days)
     if spacing < 0.75:
         return _intraday_periods(days, spacing)
     if spacing < 1.5:
-        return 365 if _weekend_share(days) > 0.2 else 252
+        usual, steps = 365 if _weekend_share(days) > 0.2 else 252, np.diff(days)
+        steps = steps[steps <= _LONGEST_HOLIDAY]
+        counted = _YEAR / float(steps.mean()) if len(steps) > 100 else usual
+        return usual if abs(counted / usual - 1) < 0.08 else counted
     for low, high, periods in ((6, 8, 52), (27, 33, 12), (85, 95, 4)):
         if low <= spacing <= high:
             return periods

@@ -13,7 +13,7 @@ from ..base.files import PathLike, load_arrays, restore_arrays, save_arrays
 from ..clustering.sliding import live_centroids
 from ..data.faults import bad_value, out_of_order
 from ..data.prices import OHLC, lower_columns, require_columns, symbol_of
-from ..data.timing import bar_days, dates_of, day_numbers
+from ..data.timing import bar_days, dates_of, day_numbers, format_date
 from .matrix import follow_probability
 from .names import candle_names, feature_names
 from .settings import CandleSettings
@@ -21,6 +21,11 @@ from .step import OUTPUTS, lasting_candle_arrays, new_candle_state, take_bars
 
 _KIND, _VERSION = "candle model", 1
 _NO_TABLES = np.empty((0, 0, 0))
+
+# What a resumed model accepts as the bars that follow its own.
+_SAME_CANDLE = 1e-3  # in close over open; adjusted prices are rounded
+_LONGEST_PAUSE = 5.0  # days
+_LARGEST_GAP = 1.2
 
 
 class Forecast(NamedTuple):
@@ -75,7 +80,7 @@ class CandleModel:
         """
         outputs = np.empty((len(rows), len(OUTPUTS)))
         outputs.fill(np.nan)
-        known = self._skip_known(rows) if self._resuming else 0
+        known = self._skip_known(rows, symbol) if self._resuming else 0
         fault = take_bars(self._state, rows[known:], outputs[known:], tables[known:])
         if fault >= 0:
             bar, column = divmod(fault, rows.shape[1])
@@ -84,14 +89,23 @@ class CandleModel:
             raise bad_value(symbol, date, name, row[column]) if column else out_of_order(symbol, date)
         return outputs
 
-    def _skip_known(self, rows: Array) -> int:
-        """Count the rows that a loaded model saw before it was saved, and follow a change of adjustment."""
-        watch, running = self._state.watch, self._state.running
+    def _skip_known(self, rows: Array, symbol: str) -> int:
+        """Count the rows that a loaded model saw before it was saved, and check that the rest follow on."""
+        watch, running = self._state.watch[0], self._state.running[0]
         known = int(np.logical_and.accumulate(rows[:, 0] <= watch["day"]).sum())
-        if known and rows[known - 1, 0] == watch["day"] and rows[known - 1, 4] > 0:
-            running["fill"] *= rows[known - 1, 4] / watch["close"]
-            watch["close"] = rows[known - 1, 4]
-        self._resuming = known == len(rows)
+        saved = f"the last bar of the saved state, {format_date(dates_of(np.array([watch['day']]))[0])}"
+        if known and rows[known - 1, 0] == watch["day"]:
+            _, open_, _, _, close = rows[known - 1, :5]
+            if not abs(close / open_ - running["body"]) < _SAME_CANDLE:
+                raise KbarsError(f"{symbol}: its candle differs from {saved}. Was that saved from other data?")
+            running["fill"] *= close / watch["close"]  # prices may have been adjusted since
+            watch["close"], self._resuming = close, False
+        elif known < len(rows):
+            day, open_ = rows[known, :2]
+            late = day - watch["day"] > max(_LONGEST_PAUSE, 1.5 * self.bar_days)
+            if watch["day"] and (late or not 1 / _LARGEST_GAP < open_ / watch["close"] < _LARGEST_GAP):
+                raise KbarsError(f"{symbol}: its dates or prices jump from {saved}. Start the bars with that one.")
+            self._resuming = False
         return known
 
     @property
@@ -102,7 +116,7 @@ class CandleModel:
     @property
     def bar_days(self) -> float:
         """The length of a bar in days, read from the first window."""
-        return bar_days(self._state.first_days)
+        return bar_days(self._state.first_days[: self.settings.window - self.bars_missing])
 
     @property
     def centroids(self) -> Array:

@@ -50,6 +50,8 @@ class RollingKMeans(bt.Indicator):
             (getattr(self.lines, name), OUTPUTS.index(name)) for name in self.lines.getlinealiases() if name in OUTPUTS
         ]
         self._clock_line = self._inputs[0]
+        if any(isinstance(feature, bt.LineRoot) for feature in self.p.features):
+            self._nextforce = True  # a line may follow another feed's dates, and only `next` lines those up
         self._taken = 0  # bars that the model has seen
         self._rows: Array | None = None  # every bar, when backtrader computes ahead
         self._outputs = np.full((1, len(OUTPUTS)), np.nan)
@@ -94,7 +96,8 @@ class RollingKMeans(bt.Indicator):
         elif not is_new:  # backtrader calls on every step of any feed
             return
         self._taken = self._clock_line.lencount
-        self._outputs = self._model.take(np.array([[line.array[line._idx] for line in self._inputs]]), self._symbol)
+        row = [line.array[line._idx] if line.lencount else np.nan for line in self._inputs]
+        self._outputs = self._model.take(np.array([row]), self._symbol)
         outputs = self._outputs[0].tolist()
         for line, column in self._published:
             line[0] = outputs[column]

@@ -32,6 +32,7 @@ _RUNNING = np.dtype(
         ("prior_strength", np.float64),
         ("normal_range", np.float64),
         ("fill", np.float64),  # the last bar's fill price
+        ("body", np.float64),  # its close over its open, by which it is known again
         ("recent_variance", np.float64),
     ],
     align=True,
@@ -59,7 +60,7 @@ def new_candle_state(settings: CandleSettings) -> CandleState:
         kmeans=new_state(settings, n_features),
         transitions=new_transitions(k, length),
         watch=np.zeros(1, OPEN_WATCH),
-        running=np.array([(settings.features == "scaled", settings.prior_strength, -1.0, 0.0, 0.0)], _RUNNING),
+        running=np.array([(settings.features == "scaled", settings.prior_strength, -1.0, 0.0, 0.0, 0.0)], _RUNNING),
         moves=np.zeros(length),
         first_days=np.zeros(length),
         point=np.zeros(n_features),
@@ -110,7 +111,7 @@ def _measure(bar: Array, watches: Array, runnings: Array) -> tuple[float, float]
     watch, running = watches[0], runnings[0]
     fill = bar[4] if watch.at_close else bar[1]
     finished, move = (fill / running.fill - 1, (bar[4] / watch.close - 1) ** 2) if watch.day else (0.0, 0.0)
-    running.fill = fill
+    running.fill, running.body = fill, bar[4] / bar[1]
     running.recent_variance = DECAY * running.recent_variance + (1 - DECAY) * move if running.recent_variance else move
     watch_open(watch, bar[0], bar[1], bar[4])
     return finished, move

@@ -1,3 +1,5 @@
+from .asset_clusters import AssetClusters as AssetClusters
+from .asset_clusters import cluster_study as cluster_study
 from .audit import audit_lookahead as audit_lookahead
 from .audit_result import AuditResult as AuditResult
 from .backtests import BacktestResult as BacktestResult
@@ -8,6 +10,7 @@ from .check import CheckResult as CheckResult
 from .check import check_prices as check_prices
 from .fetches import FetchResult as FetchResult
 from .fetches import fetch as fetch
+from .portfolios import PortfolioStudy as PortfolioStudy
 from .portfolios import portfolio_study as portfolio_study
 from .result import Result as Result
 from .scanner import scan as scan

@@ -71,6 +71,7 @@ class Execution:
         self._bars = np.zeros((len(self._feeds), 3))  # day, open and close of each feed's latest bar
         self._multipliers = [self._broker.getcommissioninfo(feed).p.mult for feed in self._feeds]
         self._lines = [(feed.lines.datetime, feed.lines.open, feed.lines.close) for feed in self._feeds]
+        self._places = {id(feed): index for index, feed in enumerate(self._feeds)}
         self._days = [0.0] * len(self._feeds)
         self._live: dict[int, list[Any]] = {}
         self._cost = self._headroom = 0.0
@@ -117,6 +118,11 @@ class Execution:
             self._broker._get_value()  # or the cash would arrive a step late
         if sending:
             self._send()
+
+    def hear(self, order: Any) -> None:
+        """Count the fills of any order of this strategy. The broker's positions may be shared with others."""
+        for fill in order.executed.iterpending():
+            self._book["shares"][self._places[id(order.data)]] += fill.size
 
     def stop(self) -> None:
         """Cancel what is still waiting, in a simulation: it can never fill."""
@@ -165,10 +171,7 @@ class Execution:
                 opened |= opening
                 holding["opening" if opening else "closing"] = 0.0
                 holding["due"] |= fell_short(order.executed.size, order.created.size)
-            holding["shares"], holding["waiting"] = (
-                self._broker.getposition(self._feeds[index]).size,
-                bool(waiting),
-            )
+            holding["waiting"] = bool(waiting)
             self._live[index] = waiting
             if not waiting:
                 del self._live[index]

@@ -12,7 +12,7 @@ from .settings import RuleSettings
 from .weights import WeightStrategy
 
 
-class _Trader:
+class Trader:
     """Applies the rule once to each finished bar of one feed."""
 
     def __init__(self, indicator: Any, settings: RuleSettings) -> None:
@@ -55,7 +55,7 @@ class FollowOnStrategy(WeightStrategy):
         model = {field.name: getattr(self.p, field.name) for field in fields(CandleSettings)}
         rule = RuleSettings(rule=self.p.rule, threshold_bps=self.p.threshold_bps)
         self.indicators = [FollowOn(feed, **model) for feed in self.datas]  # pyright: ignore
-        self._traders = [_Trader(each, rule) for each in self.indicators]
+        self._traders = [Trader(each, rule) for each in self.indicators]
 
     def decide(self) -> None:
         for feed, trader in enumerate(self._traders):

@@ -87,7 +87,7 @@ def _retarget(book: Array, desk: Any) -> None:
         if _has_view(book[index]):
             views, gross = views + 1, gross + abs(book[index].weight)
     limit = desk.cap if desk.equal_slices else np.inf
-    scale = 1 / max(views, 1) if desk.equal_slices else desk.cap / gross if gross > desk.cap else 1.0
+    scale = 1 / max(views, 1) if desk.equal_slices else desk.cap / gross if gross > desk.cap * (1 + 1e-12) else 1.0
     for index in range(len(book)):
         holding, target = book[index], 0.0
         if _has_view(holding) and not desk.ruined:

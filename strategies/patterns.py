@@ -10,7 +10,7 @@ from ..indicators.pattern_settings import PatternSettings
 from ..indicators.pattern_stream import OUTPUTS, RollingPatterns
 from ..indicators.patterns import PatternCluster
 from ..indicators.windows import candles_of
-from .followon import _Trader
+from .followon import Trader
 from .forecasts import Forecasts
 from .settings import RuleSettings
 from .weights import WeightStrategy
@@ -32,7 +32,7 @@ class PatternStrategy(WeightStrategy):
         model = {field.name: getattr(self.p, field.name) for field in fields(PatternSettings)}
         rule = RuleSettings(rule=self.p.rule, threshold_bps=self.p.threshold_bps)
         self.indicators = [PatternCluster(feed, **model) for feed in self.datas]  # pyright: ignore
-        self._traders = [_Trader(each, rule) for each in self.indicators]
+        self._traders = [Trader(each, rule) for each in self.indicators]
 
     def decide(self) -> None:
         for feed, trader in enumerate(self._traders):

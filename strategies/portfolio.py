@@ -18,7 +18,7 @@ from ..indicators.settings import CandleSettings
 from ..portfolio.history import YEAR_DAYS, History
 from ..portfolio.rebalancing import Rebalance, Screen, cluster_universe, period_of
 from ..portfolio.settings import PortfolioSettings
-from .followon import _Trader
+from .followon import Trader
 from .settings import RuleSettings
 from .weights import WeightStrategy
 
@@ -105,12 +105,12 @@ class ClusterPortfolioStrategy(WeightStrategy):
         self._weights, self._signals = np.full(len(self.symbols), np.nan), np.ones(len(self.symbols))
         self._chosen: dict[float, Array] = {}
 
-    def _timers(self) -> list[_Trader]:
+    def _timers(self) -> list[Trader]:
         given = {} if self.p.timing is True else self.p.timing
         if not isinstance(given, dict):
             raise KbarsError(f"timing must be True, or a dict such as {{'rule': 'vol-target'}}, not {given!r}.")
         candles, rule = split_settings({"seed": self.settings.seed, **given}, CandleSettings, RuleSettings)
-        return [_Trader(FollowOn(feed, **vars(candles)), rule) for feed in self.datas]  # pyright: ignore
+        return [Trader(FollowOn(feed, **vars(candles)), rule) for feed in self.datas]  # pyright: ignore
 
     @property
     def holdings(self) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """From a forecast to a weight, one bar at a time. The same functions run in backtrader and compiled."""
 
-import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -48,21 +48,19 @@ def _built_in(number: int, forecast: Forecast, held: float, threshold: float) ->
 
 def bind_rule(settings: RuleSettings, bar_days: float) -> Callable[[Forecast, float], float]:
     """The rule as a function of a forecast and the weight held."""
-    rule = settings.rule
-    if isinstance(rule, str):
-        number, threshold = RULES.index(rule), settings.threshold(bar_days)
-        return lambda forecast, held: _built_in(number, forecast, held, threshold)
+    if isinstance(settings.rule, str):
+        return partial(_built_in, RULES.index(settings.rule), threshold=settings.threshold(bar_days))
+    return partial(_checked, settings.rule)
 
-    def checked(forecast: Forecast, held: float) -> float:
-        weight = rule(forecast, held)
-        try:
-            if math.isfinite(weight):
-                return float(weight)
-        except TypeError:
-            pass
-        raise KbarsError(f"The rule returned {weight!r}. It must return a weight from -1 to 1 on every bar.")
 
-    return checked
+def _checked(rule: Callable[[Forecast, float], float], forecast: Forecast, held: float) -> float:
+    weight = rule(forecast, held)
+    try:
+        if -1 <= weight <= 1:
+            return float(weight)
+    except (TypeError, ValueError):
+        pass
+    raise KbarsError(f"The rule returned {weight!r}. It must return a weight from -1 to 1 on every bar.")
 
 
 def apply_rule(settings: RuleSettings, bar_days: float, labels: Array, tables: Array, volatilities: Array) -> Array:

@@ -1,8 +1,10 @@
 """Strategies that think in target weights, and leave the orders to `Execution`."""
 
+from typing import Any
+
 import backtrader as bt
 
-from .execution import Execution, OrderCounts
+from .execution import Execution
 from .settings import Account
 
 
@@ -10,7 +12,7 @@ class WeightStrategy(bt.Strategy):
     """The base of every kbars strategy. A subclass implements `decide`.
 
     It runs from the first bar of any feed, so one late listing does not hold up the others. The
-    parameters `max_exposure` and `whole_shares` are those of `Account`.
+    parameters `max_exposure` and `whole_shares` are those of `Account`, and `orders` holds its `OrderCounts`.
     """
 
     params = {"max_exposure": Account.max_exposure, "whole_shares": Account.whole_shares}
@@ -19,15 +21,15 @@ class WeightStrategy(bt.Strategy):
     def __init__(self) -> None:
         account = Account(max_exposure=self.p.max_exposure, whole_shares=self.p.whole_shares)
         self.execution = Execution(self, account.max_exposure, account.whole_shares, self.equal_slices)
+        self.orders = self.execution.counts
 
     def decide(self) -> None:
         """Tell `self.execution` of any weights that change at this close."""
         raise NotImplementedError
 
-    @property
-    def orders(self) -> OrderCounts:
-        """How many orders were filled, refused and so on."""
-        return self.execution.counts
+    def _addnotification(self, order: Any, quicknotify: bool = False) -> None:
+        self.execution.hear(order)  # here, since a subclass's `notify_order` may not call ours
+        super()._addnotification(order, quicknotify)
 
     def prenext(self) -> None:
         self.next()

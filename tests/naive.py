@@ -27,8 +27,15 @@ def lloyd(points, centroids):
 
 def at_close(bars):
     """After each bar of weekday data, whether an order fills at the next close."""
-    repeated = np.isclose(bars["open"], bars["close"].shift(), rtol=1e-6, atol=0)
-    return pd.Series(np.r_[0.0, repeated]).ewm(alpha=0.05, adjust=False).mean().to_numpy()[1:] > 0.5
+
+    def running(values, memory):
+        return pd.Series(np.r_[0.0, values]).ewm(alpha=1 - memory, adjust=False, ignore_na=True).mean().to_numpy()
+
+    gaps = (bars["open"] / bars["close"].shift() - 1).abs().to_numpy()[1:]
+    usual = running(bars["close"].pct_change().abs()[1:], 0.95)[:-1]
+    weekend = np.isin(bars.index.to_series().diff().dt.days[1:], [2, 3, 4])
+    near = np.where(weekend, gaps <= 0.1 * usual, np.nan)
+    return (running(gaps <= 1e-6, 0.95) > 0.5) | (running(near, 0.9) > 0.75)
 
 
 def fill_prices(bars):

@@ -44,3 +44,16 @@ def test_stale_opens_fill_at_the_close_as_the_twin_says():
 def test_a_market_that_never_shuts_keeps_its_opens(frequency):
     bars = with_stale_opens(simulated(frequency=frequency))
     np.testing.assert_array_equal(fills_of(bars), bars["open"])
+
+
+def test_nearly_stale_opens_are_not_traded_unless_the_market_moves_over_weekends():
+    real = simulated(600)
+    nearly = real["close"].shift().bfill() * np.random.default_rng(0).normal(1, 2e-4, 600)
+    np.testing.assert_array_equal(fills_of(real.assign(open=nearly))[150:], real["close"].iloc[150:])
+    all_night = real.assign(open=nearly.where(real.index.day_of_week > 0, real["open"]))
+    np.testing.assert_array_equal(fills_of(all_night), all_night["open"])
+
+
+def test_a_calendar_that_changes_is_counted():
+    index = pd.bdate_range("2010", "2015-12-31").append(pd.date_range("2016", "2019-12-31"))
+    assert periods_per_year(index) == pytest.approx(len(index) / 10, rel=0.01)

@@ -92,3 +92,15 @@ def test_names_say_what_the_centroid_looks_like():
 def test_clear_errors(spoil, settings, message):
     with pytest.raises(KbarsError, match=message):
         label_bars(spoil(simulated()), **settings)
+
+
+@pytest.mark.parametrize(
+    ("rest", "message"),
+    [(simulated().iloc[100:] / 4, "jump"), (simulated().iloc[120:], "jump"), (simulated(seed=1), "other data")],
+)
+def test_resuming_refuses_bars_that_do_not_follow_on(tmp_path, rest, message):
+    model = CandleModel(4, 50)
+    model.update(simulated().iloc[:100])
+    model.save(tmp_path / "state")
+    with pytest.raises(KbarsError, match=message):
+        CandleModel.load(tmp_path / "state").update(rest)

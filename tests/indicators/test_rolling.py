@@ -113,3 +113,13 @@ def test_plot_without_a_display_shows_the_labels(tmp_path, monkeypatch):
     cerebro.addstrategy(Holder, indicator=FollowOn, settings=SMALL)
     cerebro.run()
     assert "FollowOn (3, 40)" in plot_cerebro(cerebro, tmp_path / "chart.svg").read_text()
+
+
+def test_a_feature_from_another_feed_is_matched_by_date():
+    class Across(bt.Strategy):
+        def __init__(self):
+            self.held = [FollowOn(self.data0, features=[self.data1.volume], **SMALL)]
+
+    ours, other = simulated(), simulated(seed=1).iloc[70:]
+    expected = label_bars(ours.assign(other=other["volume"]), features=["other"], **SMALL)
+    np.testing.assert_array_equal(values(run({"A": ours, "B": other}, Across, read=read_lines)[1]), expected[LINES])

@@ -1,9 +1,10 @@
 import backtrader as bt
 import numpy as np
 import pytest
-from harness import run, simulated, values
+from harness import Trace, run, simulated, values
 
 from kbars.base import KbarsError
+from kbars.data import BarFeed
 from kbars.indicators import CandleSettings, Forecast
 from kbars.strategies import CashBroker, FollowOnStrategy, RuleSettings
 from kbars.strategies.forecasts import Forecasts
@@ -13,7 +14,7 @@ SMALL = {"n_clusters": 3, "window": 60}
 
 
 def cautious(forecast, held):
-    return round(forecast.expected_return / forecast.volatility * 5, 1)
+    return np.clip(round(forecast.expected_return / forecast.volatility * 5, 1), -1, 1)
 
 
 @pytest.mark.parametrize("rule", ["long-flat", "long-short", "vol-target", cautious])
@@ -73,3 +74,42 @@ def test_a_plain_cerebro_ends_up_holding_what_was_decided(nasdaq):
     target, held = values(trace).T
     settled = np.all([np.roll(target, bars) == target for bars in range(1, 4)], axis=0)
     assert done.orders.refused > 0 and np.abs(target - held)[settled].max() < 0.08
+
+
+def long_only_cerebro(**options):
+    cerebro = bt.Cerebro(**options)
+    cerebro.adddata(BarFeed(dataname=simulated(600, edge=-0.3)))
+    cerebro.addanalyzer(Trace, read=shares)
+    return cerebro
+
+
+def shares(strategy):
+    return strategy.position.size
+
+
+def test_two_strategies_share_a_broker_without_selling_each_others_shares():
+    cerebro = long_only_cerebro()
+    for window in (60, 90):
+        cerebro.addstrategy(FollowOnStrategy, window=window, max_exposure=0.5)
+    held = values(cerebro.run()[0].analyzers[0].rets)
+    assert held.min() > -1e-9 and held.max() > 0
+
+
+def test_a_subclass_may_close_a_position_itself():
+    class Stopped(FollowOnStrategy):
+        def next(self):
+            if self.position and len(self) % 7 == 0:
+                self.close()
+            else:
+                super().next()
+
+    cerebro = long_only_cerebro()
+    cerebro.addstrategy(Stopped, **SMALL)
+    held = values(cerebro.run()[0].analyzers[0].rets)
+    assert held.min() == 0 and held.max() > 0
+
+
+def test_whole_strategies_come_back_from_other_processes():
+    cerebro = long_only_cerebro(optreturn=False, maxcpus=2)
+    cerebro.optstrategy(FollowOnStrategy, window=[60, 90])
+    assert all(done.orders.filled for (done,) in cerebro.run())
