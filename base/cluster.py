@@ -22,6 +22,8 @@ def connect(address: str) -> Iterator[Any]:
         raise KbarsError(f"scheduler must be an address such as tcp://127.0.0.1:8786, not {address!r}.")
     try:
         from distributed import Client
+        from distributed.client import FutureCancelledError
+        from distributed.comm import CommClosedError
     except ImportError as error:
         raise KbarsError('A scheduler needs Dask. Install it with: pip install "kbars[dask]"') from error
     try:
@@ -29,8 +31,13 @@ def connect(address: str) -> Iterator[Any]:
     except (OSError, ValueError) as error:
         raise KbarsError(f"No Dask scheduler answered at {address}. Check the address, or start one.") from error
     with client:
-        _await_worker(client)
-        yield client
+        try:
+            _await_worker(client)
+            yield client
+        except Exception as error:  # a client that has lost its scheduler fails in many ways
+            if isinstance(error, CommClosedError | FutureCancelledError) or client.status != "running":
+                raise KbarsError(f"The Dask scheduler was lost at {address}. Restart it, and run again.") from error
+            raise
 
 
 def count_threads(client: Any) -> int:
@@ -44,7 +51,6 @@ def run_on_cluster(
     """Yield the items of each `function(batch)` as it ends. The scheduler runs a lost worker's batches again."""
     import cloudpickle
     from distributed import KilledWorker
-    from distributed.client import FutureCancelledError
 
     def submit(*arguments: Any) -> Any:
         with warnings.catch_warnings():
@@ -76,8 +82,6 @@ def run_on_cluster(
         raise KbarsError("The same task killed several Dask workers. Give them more memory.") from error
     except ModuleNotFoundError as error:
         raise KbarsError(f"The Dask workers cannot import {error.name}. Install it on each of them.") from error
-    except (FutureCancelledError, OSError) as error:
-        raise KbarsError(f"The Dask scheduler was lost: {error}. Start it again, and repeat the run.") from error
     finally:
         if client.status == "running":
             client.cancel([*running, shared])

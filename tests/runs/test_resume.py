@@ -101,7 +101,7 @@ def test_the_stored_journal_still_opens_and_abandoned_ones_go(journals):
 
 @pytest.fixture
 def dask_cluster(tmp_path):
-    """The address of a new `dask scheduler`, and its two `dask worker` processes. All listen on 127.0.0.1 alone."""
+    """The address of a new `dask scheduler`, then its process and two of `dask worker`. All are on 127.0.0.1."""
     distributed = pytest.importorskip("distributed")
     file, processes = tmp_path / "scheduler.json", []
 
@@ -121,7 +121,7 @@ def dask_cluster(tmp_path):
         address = json.loads(file.read_text())["address"]
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, processes[1:]
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -129,7 +129,7 @@ def dask_cluster(tmp_path):
 
 
 def test_a_dask_cluster_gives_the_same_result_with_a_worker_killed(dask_cluster, watch, monkeypatch):
-    (address, (doomed, survivor)), prices = dask_cluster, simulate_prices(300, 10)
+    (address, (scheduler, doomed, survivor)), prices = dask_cluster, simulate_prices(300, 10)
     with workers(scheduler=address):
         pids = spread(lambda _: (time.sleep(0.05), os.getpid())[1], range(12), "")
         assert set(pids) == {doomed.pid, survivor.pid}
@@ -152,6 +152,10 @@ def test_a_dask_cluster_gives_the_same_result_with_a_worker_killed(dask_cluster,
     monkeypatch.setattr(cluster, "WORKER_SECONDS", 1)
     with pytest.raises(KbarsError, match="has no workers"), workers(scheduler=address):
         survivor.kill()
+        spread(abs, [1], "")
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 3)
+    monkeypatch.setattr(cluster, "_await_worker", lambda client: scheduler.kill())
+    with pytest.raises(KbarsError, match="scheduler was lost"), workers(scheduler=address):
         spread(abs, [1], "")
 
 
