@@ -160,9 +160,9 @@ def _repair(series: Series, centroids: Array, labels: Array, least: Array) -> No
     """Move each empty cluster onto the series that is worst served, among those that are not alone."""
     sizes = np.bincount(labels, minlength=len(centroids))
     for empty in np.flatnonzero(sizes == 0):
-        worst = np.where(sizes[labels] > 1, least, -1).argmax(keepdims=True)
+        worst = np.where(sizes[labels] > 1, least, -1).argmax()
         sizes[labels[worst]] -= 1
-        centroids[empty], labels[worst], least[worst] = _stretched(series, worst)[0], empty, 0
+        centroids[empty], labels[worst], least[worst] = _stretched(series, np.array([worst]))[0], empty, 0
 
 
 def _average(series: Series, queries: Series, labels: Array, band: int, team: Threads) -> Array:

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple, cast
 
-import numba
 import numpy as np
+from numba.core import config
 
 from ..base.arrays import Array
 from ..base.errors import KbarsError, require_whole
@@ -36,7 +36,7 @@ class Threads(NamedTuple):
 @contextmanager
 def threads(jobs: int | None) -> Iterator[Threads]:
     """`jobs` threads; with None or -1, one for each core, or as many as `NUMBA_NUM_THREADS` says."""
-    cores = 1 if within_task() else cast(Any, numba.config).NUMBA_NUM_THREADS  # a task has one core to itself
+    cores = 1 if within_task() else cast(Any, config).NUMBA_NUM_THREADS  # a task has one core to itself
     size = cores if jobs is None or jobs == -1 else jobs
     require_whole("jobs", size, 1, MAX_JOBS)
     if size == 1:
@@ -74,7 +74,7 @@ def checked_series(given: Any, name: str) -> Series:
     count, steps, _ = values.shape
     lengths = np.full(count, steps)
     if not (np.isfinite(values.min()) and np.isfinite(values.max())):
-        lengths -= np.isnan(values).all(axis=2)[:, ::-1].argmin(axis=1)
+        lengths -= np.argmin(np.isnan(values[:, ::-1]).all(axis=2), axis=1)
         values = values[np.arange(count)[:, None], np.minimum(np.arange(steps), lengths[:, None] - 1)]
         if len(bad := np.flatnonzero(~np.isfinite(values).all(axis=(1, 2)))):
             raise KbarsError(f"Series {bad[0]} of {name} has a missing or infinite value. NaN may only pad its end.")

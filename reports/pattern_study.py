@@ -98,7 +98,7 @@ def _outcomes(study: PatternStudy) -> Section:
     usual = study.outcomes["unconditional"].groupby("horizon").first().dropna()
     text = (
         "Each pattern's mean return in the test period, from the next fill and before costs, less that of all windows"
-        f"{''.join(f'; {value:+.2%} over {horizon} bars' for horizon, value in usual.items())}. "
+        f" ({', '.join(f'{value:+.2%} over {horizon} bars' for horizon, value in usual.items()) or 'unknown'}). "
         "Outcomes that overlap count once, and stocks that move together count as one. "
         f"A test needs {FEWEST_OCCURRENCES} occurrences. A pattern stands out only if its thin line misses zero."
     )
@@ -187,7 +187,7 @@ def _noise(study: PatternStudy, noise: NoiseControl) -> Section:
     distances = pd.Series(noise.distances)
     for alike, name, colour in ((True, "What noise looks like", AMBER), (False, "A shape of its own", BLUE)):
         chosen = distances[study.clusters["like_noise"] == alike]
-        figure.add_bar(x=chosen.index, y=chosen, name=name, marker_color=colour)
+        figure.add_bar(x=chosen.index, y=chosen, width=0.8, name=name, marker_color=colour)
     figure.add_hline(noise.limit, line={"color": INK, "dash": "dash", "width": 1}).update_layout(barmode="overlay")
     text = (
         "The same fit on the training bars with each one's direction drawn by a coin, which keeps their volatility. "

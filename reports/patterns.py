@@ -83,8 +83,7 @@ def heading(bold: str, rest: str, caption: str) -> str:
 def alignment_figure(window: Array, other: Array, settings: WindowSettings, names: tuple[str, str]) -> go.Figure:
     """The closes of two windows, one above the other, joined where DTW pairs their bars."""
     path, upper, lower = dtw_path(window, other, settings.band), closes_of(window, settings), closes_of(other, settings)
-    upper = upper - upper.min() + lower.max() - 1 if np.ptp(upper) > 1 else upper + 2
-    upper = upper + max((lower[path[:, 1]] - upper[path[:, 0]]).max() + 1, 0)
+    upper = upper + (lower[path[:, 1]] - upper[path[:, 0]]).max() + 1
     figure = new_figure(340, xaxis={"title": "Bar", "showgrid": False, "zeroline": False}, yaxis={"visible": False})
     gaps = np.full(len(path), np.nan)
     figure.add_scatter(

@@ -72,7 +72,7 @@ def _alike(result: ScanResult, like: Likeness) -> list[Section]:
             "The nearest past windows",
             "Each ended before this window began, and its outcome was known when this one ended. Returns run from the "
             "next fill, before costs. They describe and do not test: matches that share dates are one event.",
-            tables=result.tables,
+            tables=result.tables[::-1],
         ),
         Section("What followed", "The return after each match.", {"paths": paths}, half=True),
         Section(

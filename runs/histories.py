@@ -108,7 +108,8 @@ def label_histories(
             owners.append(symbol)
             tasks.append((histories[symbol].candles[first : some[-1] + 1], some - first))
     parts: dict[str, list[tuple[Array, Array]]] = {}
-    for symbol, part in zip(owners, spread(lambda task: label_windows(*task, centroids, settings), tasks, "Matching")):
+    results = spread(lambda task: label_windows(task[0], task[1], centroids, settings), tasks, "Matching")
+    for symbol, part in zip(owners, results):
         parts.setdefault(symbol, []).append(part)
     return {
         symbol: (np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found]))

@@ -1,10 +1,13 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 import quantstats
 from harness import OHLC, make_bars, simulated
+from planted import LENGTH, planted
 
 from kbars.base import KbarsError
 from kbars.data import load_prices
@@ -49,8 +52,9 @@ def test_weekly_returns_are_annualised_as_weeks():
 
 
 @pytest.mark.parametrize("rule", ["long-short", "vol-target", lambda forecast, held: float(forecast.label == 1)])
-def test_the_ledger_behind_the_evidence_agrees_with_the_reported_runs(rule):
-    result = backtest(ragged(), rule=rule, slippage_bps=3, borrow_rate=0.02, cash_rate=0.01, **QUICK)
+@pytest.mark.parametrize("strategy", ["follow-on", "patterns"])
+def test_the_ledger_behind_the_evidence_agrees_with_the_reported_runs(rule, strategy):
+    result = backtest(ragged(), strategy=strategy, rule=rule, slippage_bps=3, borrow_rate=0.02, cash_rate=0.01, **QUICK)
     np.testing.assert_allclose(result.by_cost.loc[2.0], result.metrics["sharpe"], rtol=1e-9)
     summary = json.loads(json.dumps(result.summary(), allow_nan=False))
     assert summary["orders"]["refused"] == 0 and any(note.startswith("D: left out") for note in summary["notes"])
@@ -102,6 +106,9 @@ def test_ruin_is_a_total_loss():
         ({"window": 299}, "too few bars"),
         ({"cost": 2, "windw": 1}, "no setting cost"),
         ({"cash_rate": 5}, "yearly fraction"),
+        ({"strategy": "patterns"}, "too few bars"),
+        ({"strategy": "pattern"}, "follow-on, patterns"),
+        ({"jobs": 0}, "jobs must be"),
     ],
 )
 def test_clear_errors(settings, message):
@@ -121,3 +128,26 @@ def test_signal_is_the_backtests_last_decision():
     )
     assert all(sum(odds.values()) == pytest.approx(1) for odds in result.odds.values())
     assert "counts as ended" in result.notes[0] and "<table" in result._repr_html_() and "Target weight" in repr(result)
+
+
+def test_a_planted_pattern_is_traded():
+    settings = {"strategy": "patterns", "length": LENGTH, "step": 2, "window": 750, "n_clusters": 20, "placebos": 99}
+    result = backtest(planted()[0], **settings)
+    assert [verdict.answer for verdict in result.verdicts][1] == "Yes" and result.evidence.p_value <= 0.02
+    assert backtest(simulated(2500), **settings).verdicts[1].answer == "No"
+
+
+def test_patterns_on_closes_alone_and_on_constant_prices():
+    result = backtest(simulated()[["close"]], strategy="patterns", channel_weights=(1, 0, 0), **QUICK)
+    assert set(result.fills["kind"]) == {"close"}
+    np.testing.assert_allclose(result.by_cost.loc[2.0], result.metrics["sharpe"], rtol=1e-9)
+    assert backtest(make_bars([5] * 200, [5] * 200), strategy="patterns", **QUICK).fills.empty
+
+
+def test_the_follow_on_backtest_loads_no_pattern_code():
+    code = (
+        "import sys, kbars.data, kbars.runs;"
+        "kbars.runs.backtest(kbars.data.simulate_prices(200), window=50, placebos=0);"
+        "print(*{'sklearn', 'kbars.clustering.warping'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
