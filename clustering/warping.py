@@ -52,7 +52,7 @@ def _gather(series: Series, members: Array, block: Array) -> int:
         longest, values = max(longest, series.lengths[member]), series.values[member].flat
         for place in range(series.lengths[member] * channels):
             block[np.uint64(place), np.uint64(lane)] = values[place]
-    return longest
+    return int(longest)
 
 
 @inlined

@@ -138,8 +138,10 @@ def test_a_planted_pattern_is_traded():
 
 
 def test_patterns_on_closes_alone_and_on_constant_prices():
-    result = backtest(simulated()[["close"]], strategy="patterns", channel_weights=(1, 0, 0), **QUICK)
-    assert set(result.fills["kind"]) == {"close"}
+    result = backtest(
+        simulated()[["close"]], strategy="patterns", channel_weights=(1, 0, 0), rule="long-short", **QUICK
+    )
+    assert len(result.fills) and (result.fills["price"] == simulated()["close"][result.fills.index]).all()
     np.testing.assert_allclose(result.by_cost.loc[2.0], result.metrics["sharpe"], rtol=1e-9)
     assert backtest(make_bars([5] * 200, [5] * 200), strategy="patterns", **QUICK).fills.empty
 
