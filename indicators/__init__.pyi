@@ -1,6 +1,10 @@
 from .model import CandleModel as CandleModel
 from .model import Forecast as Forecast
 from .model import label_bars as label_bars
+from .pattern_model import PatternModel as PatternModel
+from .pattern_settings import PatternSettings as PatternSettings
+from .patterns import PatternCluster as PatternCluster
 from .rolling import FollowOn as FollowOn
 from .rolling import RollingKMeans as RollingKMeans
 from .settings import CandleSettings as CandleSettings
+from .windows import pattern_windows as pattern_windows
