@@ -23,7 +23,7 @@ def connect(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
         from distributed.client import FutureCancelledError
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
     except ImportError as error:
         raise KbarsError('A scheduler needs Dask. Install it with: pip install "kbars[dask]"') from error
     try:

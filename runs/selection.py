@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.compiler import compiled
+from ..data.timing import periods_per_year
 from ..strategies.ledger import Curve, run_ledger
 from ..strategies.market import Market, Targets
 from ..strategies.settings import Account
@@ -42,6 +44,11 @@ class Selector:
         """The step of the first choice."""
         return int(self.folds.test_from[self.traded.argmax()])
 
+    @cached_property
+    def _known_periods_per_year(self) -> float:
+        """As of the first choice. It sets a bar's riskless return, so later dates must have no say in it."""
+        return float(periods_per_year(self.market.dates[: self.start + 1]))
+
     def equity(self, targets: Targets) -> Array:
         """The account that follows `targets`, at every step of the market."""
         equity = run_ledger(self.market, targets, self.account).equity
@@ -50,7 +57,7 @@ class Selector:
     def sharpes(self, equity: Array, starts: Array, ends: Array) -> Array:
         """The net Sharpe ratio in each span. 0 if it holds only cash, -inf after ruin, NaN under two returns."""
         sharpes, sums = np.empty(len(starts)), np.empty((len(equity), 3))
-        rate, periods = float(self.account.cash_rate), float(self.periods_per_year)
+        rate, periods = float(self.account.cash_rate), self._known_periods_per_year
         _span_sharpes(equity, self.market.days, starts, ends, rate, periods, sums, sharpes)
         return sharpes
 
