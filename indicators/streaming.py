@@ -53,7 +53,8 @@ class ModelIndicator(bt.Indicator):
         elif not is_new:  # backtrader calls on every step of any feed
             return
         self._taken = self._clock_line.lencount
-        self._outputs = self._model.take(np.array([[line.array[line._idx] for line in self._inputs]]), self._symbol)
+        row = [line.array[line._idx] if line.lencount else np.nan for line in self._inputs]
+        self._outputs = self._model.take(np.array([row]), self._symbol)
         outputs = self._outputs[0].tolist()
         for line, column in self._published:
             line[0] = outputs[column]
