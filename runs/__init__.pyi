@@ -14,6 +14,9 @@ from .portfolios import PortfolioStudy as PortfolioStudy
 from .portfolios import portfolio_study as portfolio_study
 from .result import Result as Result
 from .scanner import scan as scan
+from .search import Family as Family
+from .settings import WalkSettings as WalkSettings
 from .signals import SignalResult as SignalResult
 from .signals import signal as signal
+from .walk_result import WalkForwardResult as WalkForwardResult
 from .walkforward import walk_forward as walk_forward
