@@ -10,9 +10,12 @@ from .check import CheckResult as CheckResult
 from .check import check_prices as check_prices
 from .fetches import FetchResult as FetchResult
 from .fetches import fetch as fetch
+from .patterns import PatternStudy as PatternStudy
+from .patterns import pattern_study as pattern_study
 from .portfolios import PortfolioStudy as PortfolioStudy
 from .portfolios import portfolio_study as portfolio_study
 from .result import Result as Result
+from .scanner import ScanResult as ScanResult
 from .scanner import scan as scan
 from .search import Family as Family
 from .settings import WalkSettings as WalkSettings
