@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.arrays import Array
-from ..base.compiler import compiled
+from ..base.compiler import compiled, subroutine
 from ..base.errors import KbarsError
 from ..clustering.challenger import scramble
 from .settings import NAMES, SampleSettings
@@ -50,7 +50,15 @@ def preference(table: pd.DataFrame, distances: Array, pick: Any) -> Array:
     return ranks.fillna(len(table) + 1).to_numpy()
 
 
-def pick_names(labels: Array, ranks: Array, held: Array, settings: SampleSettings, key: int, draws: Array) -> Array:
+def pick_names(
+    labels: Array,
+    ranks: Array,
+    held: Array,
+    settings: SampleSettings,
+    key: int,
+    draws: Array,
+    newcomers: Array | None = None,
+) -> Array:
     """The rows that each draw holds, of shape (draws, names), ascending.
 
     Parameters
@@ -61,6 +69,10 @@ def pick_names(labels: Array, ranks: Array, held: Array, settings: SampleSetting
         The rows that each draw already holds, or -1. They come first in their cluster.
     key, draws
         A draw's lots depend on `key` and on its own number in `draws`, and on nothing else.
+    newcomers : ndarray, optional
+        Rows that were not eligible when `held` was picked. Each gets a seat just if a fresh pick would give it
+        one. Otherwise a draw that is never forced to trade would hold its first names for ever, and be a sample
+        of the oldest assets, which are calmer than the rest.
     """
     sizes = np.bincount(labels)
     counts = quotas(sizes, count_names(len(labels), settings), settings.allocation)
@@ -70,6 +82,7 @@ def pick_names(labels: Array, ranks: Array, held: Array, settings: SampleSetting
         np.array(ranks, float),
         np.r_[0, counts.cumsum()].astype(np.int64),
         np.array(held, np.int64, order="C"),
+        np.array([] if newcomers is None else newcomers, np.int64),
         np.array(draws, np.int64),
         key,
         np.empty(len(labels)),
@@ -85,26 +98,39 @@ def _fill_quotas(
     ranks: Array,
     ends: Array,
     held: Array,
+    newcomers: Array,
     draws: Array,
     key: int,
     places: Array,
     seated: Array,
     picks: Array,
 ) -> None:
-    """A cluster's seats are `ends[cluster]` to `ends[cluster + 1]`, kept in order of their holders' places."""
+    """Queue each draw's assets by rank and then by lot. Move newcomers and holdings up or down, and seat them."""
+    lead = len(labels) + 2  # more than any rank and lot
     for row in range(len(draws)):
         lots = scramble(key, draws[row])
         for asset in range(len(labels)):
             places[asset] = ranks[asset] + scramble(lots, asset) / 2.0**64
+        if len(newcomers):
+            _seat(labels, places, ends, seated, picks[row])
+        for asset in newcomers:
+            first, last = ends[labels[asset]], ends[labels[asset] + 1] - 1
+            places[asset] += -2 * lead if last >= first and places[asset] <= seated[last] else lead
         for index in range(held.shape[1]):
             if held[row, index] >= 0:
-                places[held[row, index]] -= len(labels) + 2
-        for seat in range(len(seated)):
-            seated[seat] = np.inf
-        for asset in range(len(labels)):
-            first, seat = ends[labels[asset]], ends[labels[asset] + 1] - 1
-            if seat >= first and places[asset] < seated[seat]:
-                while seat > first and places[asset] < seated[seat - 1]:
-                    seated[seat], picks[row, seat] = seated[seat - 1], picks[row, seat - 1]
-                    seat -= 1
-                seated[seat], picks[row, seat] = places[asset], asset
+                places[held[row, index]] -= lead
+        _seat(labels, places, ends, seated, picks[row])
+
+
+@subroutine
+def _seat(labels: Array, places: Array, ends: Array, seated: Array, picks: Array) -> None:
+    """A cluster's seats are `ends[cluster]` to `ends[cluster + 1]`, kept in order of their holders' places."""
+    for seat in range(len(seated)):
+        seated[seat] = np.inf
+    for asset in range(len(labels)):
+        first, seat = ends[labels[asset]], ends[labels[asset] + 1] - 1
+        if seat >= first and places[asset] < seated[seat]:
+            while seat > first and places[asset] < seated[seat - 1]:
+                seated[seat], picks[seat] = seated[seat - 1], picks[seat - 1]
+                seat -= 1
+            seated[seat], picks[seat] = places[asset], asset

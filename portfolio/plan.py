@@ -11,6 +11,7 @@ from ..base.arrays import Array
 from ..base.errors import KbarsError
 from ..base.parallel import within_task
 from ..base.progress import track
+from ..data.membership import Membership
 from ..data.timing import dates_of, format_date
 from .facts import Facts
 from .history import History
@@ -38,6 +39,10 @@ class Plan:
     def under(self, settings: PortfolioSettings) -> "Plan":
         """The same clusters, to be drawn from with other quotas, weights or lots."""
         return Plan(self.steps, [each and replace(each, settings=settings) for each in self.rebalances])
+
+    def by_lot(self) -> "Plan":
+        """The same clusters without any score, which would make all draws one portfolio."""
+        return Plan(self.steps, [each and replace(each, ranks=np.zeros_like(each.ranks)) for each in self.rebalances])
 
     def equal_weights(self, n_symbols: int) -> Array:
         """Weights of shape (rebalances, symbols) that hold all of each universe equally."""
@@ -80,9 +85,8 @@ def weight_rows(holdings: Holdings, draw: int, columns: Array) -> Array:
 
 
 def for_method(settings: PortfolioSettings, method: str) -> PortfolioSettings:
-    """The same size, weights and turnover rule, with another way to group. Chance ignores any score."""
-    by_lot = method == "random" or (method == "sector" and settings.pick == "centroid")
-    return replace(settings, features=method, pick="random" if by_lot else settings.pick)
+    """The same size, weights and turnover rule, with another way to group, and picks by lot."""
+    return replace(settings, features=method, pick="random")
 
 
 def universes(history: History, screen: Screen, rebalance: str | int, shown: bool = False) -> Iterator[tuple[int, Any]]:
@@ -127,16 +131,17 @@ def coverage(plan: Plan, history: History) -> pd.DataFrame:
     return table.assign(share=table["priced"] / table["members"])
 
 
-def survivorship_notes(plan: Plan, history: History) -> tuple[bool, list[str]]:
-    """Whether the prices hold survivors only, and what a reader must know of that and of the index's coverage."""
-    last = history.days[len(history.days) - 1 - np.isfinite(history.closes[::-1]).argmax(axis=0)]
-    survivors = bool((last >= min(history.days[-1] - 14, history.days[-2])).all())
-    table, notes = coverage(plan, history), []
-    if survivors:
-        notes.append(
-            f"Survivors only: all {len(last):,} symbols have prices up to the end, so none that failed or was bought "
-            "out is here. Returns look better than they were, for every method alike."
-        )
+def survivorship_notes(plan: Plan, history: History, membership: Membership | None) -> tuple[bool, list[str]]:
+    """Whether only survivors could be held, and what a reader must know of that and of the index's coverage."""
+    ever = plan.equal_weights(len(history.symbols)).any(axis=0)
+    last = history.days[len(history.days) - 1 - np.isfinite(history.closes[::-1]).argmax(axis=0)][ever]
+    table, notes, cause = coverage(plan, history), [], ""
+    if (last >= min(history.days[-1] - 14, history.days[-2])).all():
+        cause = f"all {len(last):,} eligible symbols have prices up to the end, so none failed or was bought out"
+    elif membership is not None and membership.survivors_only:
+        cause = "nobody ever leaves the index's list, so those that were dropped from it are missing"
+    if survivors := bool(cause):
+        notes.append(f"Survivors only: {cause}. Returns look better than they were, for every method alike.")
     if (shares := table["share"].dropna()).empty:
         notes.append("No index membership was given, so a symbol can be held before it joined any index.")
     elif shares.min() < 1:

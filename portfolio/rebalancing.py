@@ -25,7 +25,6 @@ from .settings import PortfolioSettings
 from .weighting import weigh
 
 _MONTHS = {"monthly": 1, "quarterly": 3, "half-yearly": 6, "yearly": 12}
-_UNDER = 1 - 1e-12  # weights that rounding took over the exposure cap would all be rescaled when one of them left
 _HALTED_DAYS = 5.0  # without a bar, and over one and a half of its own intervals, before an asset cannot be bought
 
 
@@ -49,6 +48,8 @@ class Universe:
         Their places among all the symbols.
     table : DataFrame
         Their features, by symbol.
+    newcomers : ndarray
+        The rows of those that were not eligible at the rebalance before.
     priced, members : int
         How many of the index's members had a recent price, and how many it had; None without membership.
     """
@@ -56,6 +57,7 @@ class Universe:
     day: float
     columns: Array
     table: pd.DataFrame
+    newcomers: Array
     priced: int
     members: int | None
 
@@ -96,21 +98,23 @@ class Rebalance:
         settings, day, columns = self.settings, self.universe.day, self.universe.columns
         rows = np.full(len(history.symbols), -1)
         rows[columns] = np.arange(len(columns)) if settings.keep_holdings else -1
-        picks = pick_names(self.labels, self.ranks, rows[held], settings, int(settings.seed) << 24 | int(day), draws)
+        key = int(settings.seed) << 24 | int(day)
+        picks = pick_names(self.labels, self.ranks, rows[held], settings, key, draws, self.universe.newcomers)
         window = history.window(day, settings.lookback_years)
         weights = weigh(picks, self.labels, self.volatility, settings, lambda own: window.only(columns[own]))
-        return columns[picks], weights * (exposure * _UNDER)
+        return columns[picks], weights * exposure
 
 
 class Screen:
-    """Finds the universe on each day that it is asked about, from what was known at that close."""
+    """Finds the universe on each day that it is asked about, in order, from what was known at that close."""
 
     def __init__(
         self, symbols: Sequence[str], settings: PortfolioSettings, fundamentals: Any = None, membership: Any = None
     ) -> None:
         self.facts = Facts(symbols, fundamentals, membership, settings.fundamentals_used)
         self._settings, self._order = settings, np.argsort(np.array(symbols, str), kind="stable")
-        self._started, self._refusal, self._obstacle = False, "", "There are no bars."
+        self._started, self._refusal, self._eligible = False, "", np.empty(0, int)
+        self.obstacle = "There are no bars."  # why the last day that had no universe had none
         self.facts.require_dated()
 
     def universe(self, history: History, day: float) -> tuple[Universe, Array] | None:
@@ -132,26 +136,22 @@ class Screen:
         listed, members = self.facts.members(date)
         reasons[~priced], reasons[~listed] = "it has no recent price", "it is not in the index"
         columns = self._order[reasons[self._order] == ""]
+        newcomers, self._eligible = np.flatnonzero(~np.isin(columns, self._eligible)), columns
         if not len(columns):
             best = int(np.argmax(measures.bars * listed))
-            self._obstacle = (
+            self.obstacle = (
                 f"No asset was eligible on {format_date(date)}, the last day to rebalance. "
                 f"{history.symbols[best]}, for one: {reasons[best]}."
             )
             return None
         self._started = True
-        universe = Universe(day, columns, table.iloc[columns], int((priced & listed).sum()), members)
+        universe = Universe(day, columns, table.iloc[columns], newcomers, int((priced & listed).sum()), members)
         return universe, measures.returns.take(columns, axis=1)
 
     def finish(self) -> None:
         """Refuse a run that never started because none of its fundamentals could be used."""
         if not self._started and self._refusal:
             raise KbarsError(self._refusal)
-
-    @property
-    def obstacle(self) -> str:
-        """Why the last day that had no universe had none."""
-        return self._obstacle
 
 
 def cluster_universe(universe: Universe, returns: Array, settings: PortfolioSettings) -> Rebalance:

@@ -66,7 +66,7 @@ class ClusterSelector(SelectorMixin, BaseEstimator):
         columns = np.flatnonzero((table["volatility"] > 1e-14) & (4 * frame.count() >= len(frame)))
         if not len(columns):
             raise KbarsError("No column of X has enough returns that vary. Give returns, a column for each asset.")
-        universe = Universe(0.0, columns, table.iloc[columns], len(columns), None)
+        universe = Universe(0.0, columns, table.iloc[columns], np.arange(len(columns)), len(columns), None)
         clusters = cluster_universe(universe, returns[:, columns], settings)
         picks = pick_names(clusters.labels, clusters.ranks, np.empty((1, 0)), settings, seed, np.zeros(1))
         self.labels_, self.to_keep_ = np.full(len(table), -1), np.zeros(len(table), bool)

@@ -172,7 +172,8 @@ class PortfolioSettings(FeatureSettings, ClusterSettings, SampleSettings):
     lookback_years : float
         How far back the features reach. An asset needs `min_history_years` of it, or half if that is less.
     keep_holdings : bool
-        Keep a holding that still fits its cluster's quota. Otherwise each rebalance picks afresh.
+        Keep a holding that still fits its cluster's quota, unless a newly eligible asset wins its seat.
+        Otherwise each rebalance picks afresh.
     """
 
     n_clusters: int | str = 5

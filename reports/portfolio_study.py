@@ -176,7 +176,7 @@ def _coverage(result: PortfolioStudy) -> Section:
             hover = "%{y:,}" + " (%{customdata:.0%})" * (column == "priced")
             style = {"line": {"color": colour, "shape": "hv"}, "mode": "lines", "hovertemplate": hover}
             figure.add_scatter(x=table.index, y=table[column], customdata=table["share"], name=name, **style)
-    text += " The prices hold survivors only, which flatters every return on this page." * result.survivors_only
+    text += " The universe holds survivors only, which flatters every return on this page." * result.survivors_only
     return Section("Who could be held", text, {"coverage": figure}, half=True)
 
 

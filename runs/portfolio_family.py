@@ -104,7 +104,8 @@ class PortfolioFamily(Family):
         return Targets(model.random.steps, model.random.equal_weights(len(universe.prices)), equal_slices=False)
 
     def notes(self, universe: Universe, model: _Model, setting: Setting) -> list[str]:
-        return [*survivorship_notes(model.random, _history(universe))[1], *model.notes]
+        _, bias = survivorship_notes(model.random, _history(universe), universe.inputs.get("membership"))
+        return [*bias, *model.notes]
 
 
 def _history(universe: Universe) -> History:

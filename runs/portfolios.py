@@ -32,7 +32,6 @@ from .metrics import METRIC_FORMATS, metrics
 from .result import Result, Table, Verdict, describe_data
 
 RUN_NAMES = {"portfolio": "Portfolio", "equal_weight": "Equal-weighted universe"}
-_MANY_JOINED = 0.1
 _QUANTILES = {"p5": 0.05, "median": 0.5, "p95": 0.95}
 
 
@@ -170,7 +169,10 @@ def portfolio_study(
         raise KbarsError(f"A portfolio needs several symbols, and there is only {name_symbols(prices)}.")
     if isinstance(sectors, Mapping | pd.Series):
         sectors = pd.DataFrame(list(sectors.items()), columns=["symbol", "sector"])
-    fundamentals = sectors if fundamentals is None and chosen.method == "sector" else fundamentals
+    if chosen.method == "sector" and sectors is not None:
+        if fundamentals is not None:
+            raise KbarsError("A portfolio by sector reads one table. Put the sectors in the fundamentals, or give one.")
+        fundamentals = sectors
     inputs = load_inputs({"fundamentals": fundamentals, "membership": membership})
     market = Market.from_prices(prices)
     history = History(market.symbols, market.days, market.closes)
@@ -184,13 +186,14 @@ def portfolio_study(
         announce(
             f"The optimiser is fitted up to {draws * len(plans) * len(plan.steps):,} times. Fewer draws is sooner."
         )
-    drawn = run_draws(Scorer(market, account, plan.steps, engine.periods_per_year), plans, draws, chosen.optimised)
+    by_lot = plans | {chosen.method: plan.by_lot()}
+    drawn = run_draws(Scorer(market, account, plan.steps, engine.periods_per_year), by_lot, draws, chosen.optimised)
     run = engine.run("the portfolio", ClusterPortfolioStrategy, **vars(chosen), **inputs)
     everything = Targets(plan.steps, plan.equal_weights(len(prices)), equal_slices=False)
     universe = run_ledger(market, everything, replace(account, whole_shares=False))
     scores = {"portfolio": run.metrics, "equal_weight": metrics(universe, engine.periods_per_year, account.cash_rate)}
     holdings = _holdings(plan, history, account)
-    survivors, bias = survivorship_notes(plan, history)
+    survivors, bias = survivorship_notes(plan, history, inputs.get("membership"))
     return PortfolioStudy(
         method=chosen.method,
         run=run,
@@ -279,11 +282,9 @@ def _selection_notes(plan: Plan, settings: PortfolioSettings, run: Run) -> list[
         )
     if settings.max_weight and settings.max_weight * (most := count_names(sizes.max(), settings)) < 1 - 1e-9:
         notes.append(f"{most:,} names capped at {settings.max_weight:.1%} cannot fill the account: the rest is cash.")
-    first, *later = [each.universe.columns for each in plan.rebalances if each]
-    if settings.keep_holdings and later and (joined := 1 - np.isin(later[-1], first).mean()) > _MANY_JOINED:
+    if settings.pick != "random":
         notes.append(
-            f"{joined:.0%} of the last universe joined after the first rebalance. Random draws keep their first names, "
-            "so they hold fewer newcomers than clustered ones, and part of any gap comes from that. "
-            "With keep_holdings off, all methods pick afresh."
+            "Only the headline portfolio uses the pick that was asked for. Every method's draws pick by lot, so that "
+            "their differences come from the grouping alone."
         )
     return notes + ["The portfolio never traded."] * (not run.orders.filled)

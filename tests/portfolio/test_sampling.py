@@ -39,10 +39,25 @@ def test_the_compiled_pick_equals_a_sort(seed):
     random = np.random.default_rng(seed)
     labels, ranks = np.r_[0, 1, 2, random.integers(0, 3, 20)], random.permutation(23).astype(float)
     held, n = np.r_[random.permutation(23)[:6], -1], int(random.integers(1, 24))
-    queue = sorted(range(23), key=lambda asset: (asset not in held, ranks[asset]))
+    new = set(random.permutation(23)[: seed % 12]) - set(held)
     wanted = quotas(np.bincount(labels), n, "proportional")
-    expected = [asset for label in range(3) for asset in [a for a in queue if labels[a] == label][: wanted[label]]]
-    assert pick_names(labels, ranks, held[None], SampleSettings(n_names=n), seed, [0])[0].tolist() == sorted(expected)
+
+    def seat(place):
+        queue = sorted(range(23), key=place)
+        return {asset for label in range(3) for asset in [a for a in queue if labels[a] == label][: wanted[label]]}
+
+    fresh = seat(lambda asset: ranks[asset])
+    expected = seat(lambda asset: (asset not in new & fresh, asset not in held, asset in new, ranks[asset]))
+    picks = pick_names(labels, ranks, held[None], SampleSettings(n_names=n), seed, [0], list(new))
+    assert picks[0].tolist() == sorted(expected) and expected & new == fresh & new
+
+
+def test_kept_draws_stay_an_even_sample_of_a_growing_universe():
+    picks, before, settings = np.empty((4000, 0)), 0, SampleSettings(n_names=4)
+    for size in (4, 5, 12, 12, 20):
+        newcomers, before = np.arange(before, size), size
+        picks = pick_names(np.zeros(size, int), np.zeros(size), picks, settings, size, np.arange(4000), newcomers)
+    assert abs(np.bincount(picks.ravel()) / 4000 - 4 / 20).max() < 0.025
 
 
 def test_lots_are_even_and_belong_to_the_draw():

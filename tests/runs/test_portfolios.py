@@ -116,9 +116,33 @@ def test_it_says_who_could_be_held():
         [11, 9, 9],
         [10, 8, 8],
     ]
-    assert any("12% of the last universe joined after" in note for note in study.notes)
     assert "had prices at the average rebalance" in study.notes[0]
     assert portfolio_study(simulate_prices(300, 4), draws=1).notes[0].startswith("Survivors only")
+
+
+def test_survivors_are_judged_among_those_who_could_be_held():
+    todays_list = portfolio_study(PRICES, membership=SPELLS.assign(end=None), draws=1)
+    assert todays_list.survivors_only and "nobody ever leaves" in todays_list.notes[0]
+    frames = dict(simulate_prices(300, 5))
+    assert portfolio_study(frames | {"SIM1": frames["SIM1"].head(9)}, draws=1).survivors_only
+
+
+def test_chance_holds_its_share_of_late_listings():
+    """Old stocks are calm and new ones wild. Random draws that kept their first names would be far calmer."""
+    wild = {f"N{name}": bars.iloc[100:] for name, bars in industries((12,), 600, seed=1, volatility=0.04).items()}
+    frames = dict(industries((12,), 600, volatility=0.01)) | wild
+    kept, fresh = (portfolio_study(frames, n_names=6, draws=150, keep_holdings=keep) for keep in (True, False))
+    late = [study.draws["random"].volatility_by_quarter.iloc[:, -3:].mean(axis=None) for study in (kept, fresh)]
+    assert late[0] == pytest.approx(late[1], rel=0.04)
+    turnover = [study.draws["random"].metrics["turnover"].median() for study in (kept, fresh)]
+    assert turnover[0] < turnover[1] / 2
+
+
+@pytest.mark.parametrize("pick", ["-volatility", "centroid"])
+def test_a_pick_moves_the_headline_and_is_not_credited_to_the_clusters(pick):
+    plain, scored = (portfolio_study(PRICES, draws=20, pick=each) for each in ("random", pick))
+    assert scored.summary()["draws"] == plain.summary()["draws"] and scored.verdicts[0] == plain.verdicts[0]
+    assert scored.run.metrics != plain.run.metrics and any("pick by lot" in note for note in scored.notes)
 
 
 def test_todays_holdings_add_up_to_the_account():
@@ -146,6 +170,7 @@ def test_an_index_that_empties_leaves_cash():
         (PRICES, {"names": 3}, "Did you mean n_names"),
         (PRICES, {"rebalance": "daily"}, "rebalance"),
         (PRICES, {"features": "sector", "sectors": dict.fromkeys(PRICES, "Energy")}, "undated"),
+        (PRICES, {"features": "sector", "sectors": {}, "fundamentals": snapshots(PRICES, [None])}, "one table"),
         (PRICES, {"membership": SPELLS.tail(1)}, "never held any"),
     ],
 )
