@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
 import tempfile
+import time
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,39 +20,57 @@ from .errors import KbarsError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_PARTIAL = ".kbars-partial-"
+_ABANDONED_SECONDS = 86_400
+
 
 def cache_folder() -> Path:
     """Where kbars keeps what it can make again: `KBARS_CACHE_DIR`, or the user's cache folder."""
-    return Path(os.environ.get("KBARS_CACHE_DIR") or platformdirs.user_cache_path("kbars"))
+    return Path(os.environ.get("KBARS_CACHE_DIR") or platformdirs.user_cache_path("kbars")).expanduser()
 
 
 @contextmanager
-def staged_folder(folder: PathLike) -> Iterator[Path]:
-    """Yield an empty folder whose files move into `folder` once all are written and on disk.
-
-    A failure in the block leaves `folder` as it was, and files of other names are never touched.
-    """
-    folder = Path(folder).expanduser()
+def writing_to(folder: Path) -> Iterator[None]:
+    """Make `folder`, and turn a failure to write in the block into one line."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".kbars-") as stage:
-            yield Path(stage)
-            files = sorted(Path(stage).iterdir())
-            for file in files:
-                with file.open("rb+") as handle:
-                    os.fsync(handle.fileno())
-            for file in files:
-                file.replace(folder / file.name)
+        yield
     except OSError as error:
-        raise KbarsError(f"Cannot write to {folder}: {error.strerror or error}.") from error
+        reason = "it is a file, not a folder" if os.path.isfile(folder) else error.strerror or error  # noqa: PTH113
+        raise KbarsError(f"Cannot write to {folder}: {reason}.") from error
 
 
 @contextmanager
 def staged_file(path: PathLike) -> Iterator[Path]:
     """Yield a path to write, which replaces `path` only if the block ends well."""
-    path = Path(path)
-    with staged_folder(path.parent) as stage:
-        yield stage / path.name
+    path = Path(path).expanduser()
+    with writing_to(path.parent), tempfile.TemporaryDirectory(dir=path.parent, prefix=_PARTIAL) as stage:
+        _remove_abandoned(path.parent.absolute())
+        file = Path(stage, path.name)
+        yield file
+        flush_to_disk(file)
+        file.replace(path)
+
+
+def flush_to_disk(path: Path) -> None:
+    """Wait until the file would survive a power cut, so that its name never arrives before its bytes."""
+    with path.open("rb+") as handle:
+        os.fsync(handle.fileno())
+
+
+@cache  # once for each folder, since a cache of downloads may hold thousands of files
+def _remove_abandoned(folder: Path) -> None:
+    """Remove what killed runs were writing. Age tells it from the work of a run that is still alive."""
+    for stage in folder.glob(f"{_PARTIAL}*"):
+        with suppress(OSError):
+            if time.time() - stage.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(stage)
+
+
+def require_version(path: PathLike, stored: int, version: int) -> None:
+    """Refuse a file of a newer format than `version`."""
+    if stored > version:
+        raise KbarsError(f"{path} has format version {stored}; this kbars reads up to {version}. Upgrade kbars.")
 
 
 def save_arrays(
@@ -70,12 +91,13 @@ def load_arrays(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any]
         found, stored, settings = header["kind"], int(header["version"]), header["settings"]
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise KbarsError(f"Cannot read {path}: {error.strerror}.") from error
+    except MemoryError:
+        raise
     except Exception as error:  # zipfile, zlib, NumPy and json each have their own errors for bad bytes
         raise KbarsError(f"{path} is damaged, or is not a saved {kind}. Make it again.") from error
     if found != kind:
         raise KbarsError(f"{path} holds a {found}, not a {kind}.")
-    if stored > version:
-        raise KbarsError(f"{path} has format version {stored}; this kbars reads up to {version}. Upgrade kbars.")
+    require_version(path, stored, version)
     return settings, arrays
 
 

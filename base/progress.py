@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -9,7 +10,8 @@ Item = TypeVar("Item")
 
 def announce(message: str) -> None:
     """Tell the user why they are about to wait."""
-    print(message, file=sys.stderr, flush=True)
+    with suppress(OSError):  # a closed pipe must not cost the run
+        print(message, file=sys.stderr, flush=True)
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:

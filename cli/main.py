@@ -1,11 +1,11 @@
 """The entry point: the list of commands, and the one place where errors become a line of text."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 from ..base.errors import KbarsError
+from ..base.progress import announce
 from . import candles, check, fetch, followon, patterns, portfolio, walk_forward
 from .output import printable
 
@@ -39,7 +39,11 @@ def main(arguments: list[str] | None = None) -> int:
         return app(arguments, prog_name="kbars", standalone_mode=False) or 0
     except KbarsError as error:
         message, code = str(error), 1
+    except MemoryError:
+        message, code = "Out of memory. Use fewer symbols, a shorter span (--start, --end) or fewer --jobs.", 1
+    except OSError as error:
+        message, code = str(error), 1
     except typer.TyperException as error:
         message, code = error.format_message(), 2
-    print(f"Error: {printable(message)}", file=sys.stderr)
+    announce(f"Error: {printable(message)}")
     return code

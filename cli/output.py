@@ -1,10 +1,12 @@
 """Show a result in the terminal, and write its report."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..base.errors import KbarsError
 from ..base.progress import announce
 
 if TYPE_CHECKING:
@@ -15,15 +17,15 @@ _MOST_ROWS = 60
 
 
 def deliver(result: "Result", out: Path, no_report: bool, as_json: bool) -> None:
-    """Print the result first, so that it is not lost if the report cannot be written."""
-    if as_json:
-        print(json.dumps(result.summary(), indent=2, allow_nan=False), flush=True)
-    else:
-        _show(result)
-    if not no_report:
-        from ..reports.write import write_report
+    """Print the result and write its report. If one of the two fails, the other is still done."""
+    try:
+        _print(json.dumps(result.summary(), indent=2, allow_nan=False) + "\n" if as_json else _render(result))
+    finally:
+        if not no_report:
+            from ..reports.write import write_report
 
-        (announce if as_json else print)(f"Report: {write_report(result, out)}")
+            line = f"Report: {printable(write_report(result, out))}"
+            announce(line) if as_json else _print(line + "\n")
 
 
 def printable(text: object) -> str:
@@ -31,13 +33,24 @@ def printable(text: object) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in str(text))
 
 
-def _show(result: "Result") -> None:
+def _print(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"  # a Windows pipe lacks most of the world's letters
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), end="", flush=True)
+    except OSError as error:
+        # Python flushes again as it exits, and would complain a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise KbarsError(f"Cannot write to standard output: {error.strerror}.") from error
+
+
+def _render(result: "Result") -> str:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
     console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 110)
+    console.begin_capture()
     console.print(printable(result.title), style="bold")
     for table in result.tables:
         text = table.text()
@@ -60,3 +73,4 @@ def _show(result: "Result") -> None:
         )
     for note in result.first_notes:
         console.print(f"Note: {printable(note)}", style="dim")
+    return console.end_capture()

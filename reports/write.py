@@ -12,7 +12,8 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from ..base.errors import KbarsError
-from ..base.files import PathLike, staged_folder
+from ..base.files import PathLike
+from ..base.folders import staged_folder
 from ..base.progress import track
 from ..runs.result import Result
 from .page import Page
@@ -41,12 +42,14 @@ def figures(result: Result) -> dict[str, go.Figure]:
 def write_report(result: Result, folder: PathLike) -> Path:
     """Write `report.html`, `summary.json`, the tables as CSV and any tear-sheet, and return the page's path.
 
-    The pages load nothing from the network. If anything fails, what was in the folder stays as it was.
+    The pages load nothing from the network. An earlier report in the folder is replaced whole, or, if anything
+    fails, stays as it was. Files that kbars did not write are never replaced.
     """
     page, summary = _page(result), result.summary()
     links = [*["tearsheet.html"] * (page.tearsheet is not None), "summary.json", *page.files]
-    with staged_folder(folder) as stage:
-        for name in track(["report.html", *links], "Writing the report"):
+    names = ["report.html", *links]
+    with staged_folder(folder, names) as stage:
+        for name in track(names, "Writing the report"):
             if name in page.files:
                 _spreadsheet_safe(page.files[name]).to_csv(stage / name, index=False)
                 continue
