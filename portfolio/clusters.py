@@ -31,6 +31,8 @@ class Clusters:
         The columns that were clustered on.
     outliers : dict
         The reason for each symbol that was set aside.
+    ended : list of str
+        Symbols whose prices stop early. They are clustered, but cannot be bought.
     centroids, starts : DataFrame
         In the features' own units: after fitting, and where k-means++ first put them.
     curve : DataFrame
@@ -43,6 +45,7 @@ class Clusters:
     features: list[str]
     names: list[str]
     outliers: dict[str, str]
+    ended: list[str]
     centroids: pd.DataFrame
     starts: pd.DataFrame
     curve: pd.DataFrame
@@ -67,9 +70,10 @@ class Clusters:
 
     @property
     def eligible(self) -> pd.DataFrame:
-        """`members`, and each outlier by sigma in the cluster of the nearest centroid: all that may be sampled."""
+        """All that may be sampled: `members` and, in the nearest cluster, outliers by sigma; none that `ended`."""
         values = self.assets[self.features].to_numpy(float)
         allowed = (reasons_to_set_aside(self.assets, self.settings) == "") & np.isfinite(values).all(axis=1)
+        allowed &= ~self.assets.index.isin(self.ended)
         table, strays = self.assets.loc[allowed].copy(), (self.labels == OUTLIER).to_numpy()[allowed]
         scale = scale_for(self.members[self.features].to_numpy(float), self.features, self.settings)
         offsets = scale.apply(values[allowed][strays])[:, None] - scale.apply(self.centroids.to_numpy())
@@ -110,6 +114,7 @@ def cluster_assets(
     if not _is_by_symbol(table):
         table, features = asset_features(table, features or FeatureSettings.features), None
     columns, left_out = _columns(table, features), table.attrs.get("left_out", {})
+    ended = table.attrs.get("ended", [])
     notes = [
         *table.attrs.get("notes", []),
         *unknown_exclusions([*table.index, *left_out], chosen),
@@ -136,6 +141,7 @@ def cluster_assets(
         features=columns,
         names=names,
         outliers=dict(zip(table.index[~kept], reasons[~kept])),
+        ended=ended,
         centroids=pd.DataFrame(grouping.centroids, clusters, columns),
         starts=pd.DataFrame(grouping.starts, clusters, columns),
         curve=pd.DataFrame(grouping.curve),

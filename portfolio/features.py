@@ -8,7 +8,8 @@ import pandas as pd
 
 from ..base.errors import KbarsError
 from ..data.load import DateLike, Source, load_prices
-from ..data.timing import dates_of
+from ..data.prices import name_symbols
+from ..data.timing import dates_of, format_date
 from .correlation import FACTOR_PREFIX, factor_correlations
 from .facts import Facts
 from .history import History, Measures
@@ -54,7 +55,8 @@ def asset_features(
     DataFrame
         By symbol, unscaled: yearly `return` and `volatility` as fractions, any fundamentals, and for
         `correlation` the correlations with the principal components, `factor_1` and on. Its `attrs` hold
-        `features`, the columns to cluster on; `left_out`, a reason for each symbol that has no row; and `notes`.
+        `features`, the columns to cluster on; `left_out`, a reason for each symbol that has no row; `ended`, the
+        symbols whose prices stop early; and `notes`.
     """
     settings = FeatureSettings(features=features, min_history_years=min_history_years)
     if settings.method in ("sector", "random"):
@@ -75,7 +77,13 @@ def asset_features(
         columns = [f"{FACTOR_PREFIX}{number + 1}" for number in range(factors.shape[1])]
         table = table.assign(**dict(zip(columns, factors.T)))
     table = table.dropna(axis=1, how="all").sort_index()
-    table.attrs = {"features": columns, "left_out": reasons[~kept].to_dict(), "notes": [*notes, *facts.notes]}
+    if ended := list(reasons.index[kept & ~measures.priced(history.days[-1])]):
+        notes.append(
+            f"The prices of {name_symbols(ended)} stop before {format_date(date)}. They are measured on the bars "
+            "they have, and are never sampled."
+        )
+    left_out = reasons[~kept].to_dict()
+    table.attrs = {"features": columns, "left_out": left_out, "ended": ended, "notes": [*notes, *facts.notes]}
     return table
 
 

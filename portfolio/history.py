@@ -14,6 +14,7 @@ from ..data.timing import dates_of, day_numbers, periods_per_year
 
 YEAR_DAYS = 365.25
 _NEARLY_ALL = 0.9
+_HALTED_DAYS = 5.0  # without a bar, and over one and a half of its own intervals, before an asset cannot be bought
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class Measures:
     bars: Array
     bars_a_year: Array
     last_day: Array
+
+    def priced(self, day: float) -> Array:
+        """Which symbols have a price recent enough to be bought on `day`."""
+        patience = np.maximum(_HALTED_DAYS, 1.5 * YEAR_DAYS / self.bars_a_year)
+        return (self.bars > 0) & (day - self.last_day <= patience)
 
 
 @dataclass(frozen=True)

@@ -18,14 +18,13 @@ from .correlation import FACTOR_PREFIX, factor_correlations
 from .facts import Facts
 from .features import measured_table, reasons_to_leave_out
 from .grouping import Grouping, group_assets, reasons_to_set_aside
-from .history import YEAR_DAYS, History
+from .history import History
 from .names import name_clusters
 from .picking import pick_names, preference
 from .settings import PortfolioSettings
 from .weighting import weigh
 
 _MONTHS = {"monthly": 1, "quarterly": 3, "half-yearly": 6, "yearly": 12}
-_HALTED_DAYS = 5.0  # without a bar, and over one and a half of its own intervals, before an asset cannot be bought
 
 
 def period_of(day: float, step: int, rebalance: str | int) -> int:
@@ -131,9 +130,7 @@ class Screen:
         years = min(settings.min_history_years, settings.lookback_years / 2)
         reasons = reasons_to_leave_out(table, measures, settings.features, years).to_numpy(copy=True)
         reasons = np.where(reasons == "", reasons_to_set_aside(table, settings), reasons)
-        patience = np.maximum(_HALTED_DAYS, 1.5 * YEAR_DAYS / measures.bars_a_year)
-        priced = (measures.bars > 0) & (day - measures.last_day <= patience)
-        listed, members = self.facts.members(date)
+        priced, (listed, members) = measures.priced(day), self.facts.members(date)
         reasons[~priced], reasons[~listed] = "it has no recent price", "it is not in the index"
         columns = self._order[reasons[self._order] == ""]
         newcomers, self._eligible = np.flatnonzero(~np.isin(columns, self._eligible)), columns

@@ -30,7 +30,7 @@ def sample_universe(
     """Pick names across clusters, and weigh them.
 
     Outliers by sigma stay eligible, in the cluster whose centroid is nearest. Those set aside by name or by
-    bounds do not.
+    bounds do not, nor do assets whose prices have stopped.
 
     Parameters
     ----------
@@ -38,7 +38,7 @@ def sample_universe(
         From `cluster_assets`.
     n_names : int, optional
         By default 20, or half of a smaller universe.
-    held : list of str
+    held : list of str, or an earlier sample
         Symbols that are kept if they fit their cluster's quota.
     prices : optional
         As for `load_prices`. An optimiser is fitted to these.
@@ -58,6 +58,8 @@ def sample_universe(
     (chosen,) = split_settings({"n_names": n_names, **settings}, SampleSettings)
     require_whole("seed", seed, 0, MAX_SEED)
     table = clusters.eligible
+    if table.empty:
+        raise KbarsError("No asset is eligible: the prices of all that were clustered have stopped. Give an end.")
     if n_names is not None and n_names > len(table):
         raise KbarsError(f"Only {len(table):,} assets are eligible. Ask for fewer than {n_names:,} names.")
     volatility = table["volatility"].to_numpy(float) if "volatility" in table.columns else np.zeros(len(table))
@@ -73,7 +75,8 @@ def sample_universe(
         return History.from_prices(loaded.only(table.index[rows]))
 
     labels, ranks = table["cluster"].to_numpy(), preference(table, table["distance"].to_numpy(), chosen.pick)
-    picks = pick_names(labels, ranks, np.flatnonzero(table.index.isin(list(held)))[None], chosen, seed, np.zeros(1))
+    held = held.index if isinstance(held, pd.DataFrame) else [held] if isinstance(held, str) else list(held)
+    picks = pick_names(labels, ranks, np.flatnonzero(table.index.isin(held))[None], chosen, seed, np.zeros(1))
     weights = weigh(picks, labels, volatility, chosen, history_of)
     picked = table.iloc[picks[0]].assign(weight=weights[0])
     return picked.loc[:, ["weight", "cluster", "name"]].sort_values(["cluster", "weight"], ascending=[True, False])

@@ -26,8 +26,8 @@ def build_page(result: AssetClusters) -> Page:
     flat, solid = _axes(clusters, 2), _axes(clusters, 3)
     features = "correlation of returns" if by_correlation else ", ".join(map(_label, clusters.features))
     how = f"by {settings.n_clusters}" if isinstance(settings.n_clusters, str) else "as given"
-    members = clusters.assets.drop(columns=[name for name in clusters.assets if are_factors([name])])
-    members = members.loc[:, ["cluster", "name", *members.columns.drop(["cluster", "name"])]]
+    shown = {"return", "volatility", "sector", "distance", *([] if by_correlation else clusters.features)}
+    members = clusters.assets.loc[:, ["cluster", "name", *(name for name in clusters.assets if name in shown)]]
     sections = [
         Section(
             "The clusters",
@@ -71,7 +71,8 @@ def build_page(result: AssetClusters) -> Page:
         ),
         Section(
             "Members",
-            "Click a heading to sort. Distance is from the centroid, after scaling. Cluster -1 is the outliers.",
+            "Click a heading to sort. Distance is from the centroid, after scaling. Cluster -1 is the outliers. "
+            "members.csv has every feature.",
             tables=[feature_table("Members", members)],
         ),
     ]

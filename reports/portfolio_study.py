@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from ..data.timing import format_date
 from ..runs.portfolios import RUN_NAMES, PortfolioStudy
 from ..runs.result import Table
 from .page import Page, Section, Tearsheet
@@ -23,7 +24,7 @@ _DISTRIBUTIONS = {
     "volatility": ("Volatility", ".1%", "Yearly, after costs. Further left is better diversified."),
     "correlation": ("Mean pairwise correlation", ".3f", "Among the holdings, while they were held: out of sample."),
     "max_drawdown": ("Worst drawdown", ".0%", "From a peak to the trough after it. Further right is shallower."),
-    "sharpe": ("Sharpe ratio", ".2f", "The width is the luck of the draw. Compare it with the gaps between methods."),
+    "sharpe": ("Sharpe ratio", ".2f", "Each shape's width is the luck of the draw."),
 }
 _MOST_DRAWS, _MOST_NAMES, _MOST_DATES = 2000, 80, 400  # that a figure shows
 
@@ -191,7 +192,7 @@ def _holdings(result: PortfolioStudy) -> Section:
         yaxis={"type": "category", "autorange": "reversed", "dtick": 1, "tickfont": {"size": 10}, "showgrid": False},
     )
     figure.add_heatmap(
-        x=shown.index,
+        x=shown.index.append(result.equity.index[-1:]),  # edges, so that a cell starts on the day it was chosen
         y=[plain(symbol) for symbol in shown],
         z=shown.to_numpy("float32").T,
         zmin=0,
@@ -199,7 +200,8 @@ def _holdings(result: PortfolioStudy) -> Section:
         colorscale=[[0, "#dce7f7"], [1, "#123a78"]],
         colorbar={"tickformat": "~%", "thickness": 10, "lenmode": "pixels", "len": 160, "y": 1, "yanchor": "top"},
         hoverongaps=False,
-        hovertemplate="%{y} %{z:.1%}<br>%{x}<extra></extra>",
+        text=[list(map(format_date, shown.index))] * len(names),
+        hovertemplate="%{y} %{z:.1%}<br>from %{text}<extra></extra>",
     )
     text = f"The headline portfolio's weight in each name, by rebalance. It held {weights.shape[1]:,} names in all"
     text += f", of which the {_MOST_NAMES} largest are drawn" * (weights.shape[1] > _MOST_NAMES)

@@ -84,7 +84,14 @@ def test_quotas_picks_and_kept_holdings(clusters):
         assert one_each(score) == groups["return"].idxmax().tolist()
     first, other = sample_universe(clusters, seed=1), sample_universe(clusters, seed=2)
     assert first.equals(sample_universe(clusters, seed=1)) and set(first.index) != set(other.index)
-    assert first.equals(sample_universe(clusters, seed=2, held=first.index))
+    assert all(first.equals(sample_universe(clusters, seed=2, held=held)) for held in (first.index, first))
+    assert all(name in sample_universe(clusters, held=name).index for name in ("A00", "A01", "B00", "B01"))
+
+
+def test_a_delisted_stock_is_clustered_but_never_sampled():
+    clusters = cluster_assets(asset_features({**PRICES, "A03": PRICES["A03"].head(200)}, "correlation"), 3)
+    assert clusters.labels["A03"] == 0 and "prices of A03 stop" in clusters.notes[0]
+    assert set(PRICES) - set(sample_universe(clusters, 39, held=["A03"]).index) == {"A03"}
 
 
 def test_weights(clusters):

@@ -6,6 +6,7 @@ from universes import industries, snapshots
 
 from kbars.cli.main import main
 from kbars.reports import figures, write_report
+from kbars.reports.asset_clusters import build_page
 from kbars.runs import portfolio_study
 from kbars.runs.asset_clusters import cluster_study
 
@@ -39,6 +40,18 @@ def test_the_portfolio_page(tmp_path, open_page):
     assert f"'{ODD}" in holdings["symbol"].tolist() and holdings["target_weight"].sum() == pytest.approx(1)
     assert len(pd.read_csv(tmp_path / "draws.csv")) == 80
     assert "EQUAL-WEIGHTED UNIVERSE" in (tmp_path / "tearsheet.html").read_text().upper()
+
+
+def test_a_holding_is_drawn_from_the_day_it_was_chosen():
+    result = portfolio_study(PRICES, draws=1)
+    (cells,) = figures(result)["holdings"].data
+    assert pd.DatetimeIndex(cells.x).tolist() == [*result.coverage.index, result.equity.index[-1]]
+
+
+def test_the_members_table_leaves_unused_fundamentals_to_its_file():
+    page = build_page(cluster_study(PRICES, features="return,pe", fundamentals=snapshots(PRICES, ["2000-01-01"])))
+    shown = set(page.sections[-1].tables[0].frame)
+    assert "P/E" in shown and "dividend yield" not in shown and "dividend_yield" in page.files["members.csv"]
 
 
 @pytest.mark.parametrize("features", ["correlation", "volatility"])

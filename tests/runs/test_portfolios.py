@@ -50,6 +50,12 @@ def test_the_backtrader_run_equals_its_ledger_twin(settings):
     assert study.run.orders.filled >= 10 and not study.run.orders.refused
 
 
+def test_the_equal_weighted_universe_equals_a_backtrader_run_that_holds_everything():
+    everything = {"n_names": len(PRICES), "weighting": "equal", "cost_bps": 20, "slippage_bps": 5}
+    equity = portfolio_study(PRICES, membership=SPELLS, draws=1, **everything).equity
+    np.testing.assert_allclose(equity["equal_weight"], equity["portfolio"], rtol=1e-9)
+
+
 def test_a_draws_years_and_correlation_equal_pandas():
     prices = simulate_prices(460, 6)
     study, (_, scores) = portfolio_study(prices, draws=1), twin_of(prices, {})
