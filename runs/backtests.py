@@ -32,6 +32,8 @@ from .verdicts import against_buy_and_hold, against_luck
 RUN_NAMES = {"strategy": "Strategy", "buy_and_hold": "Buy and hold", "no_clusters": "No clusters"}
 _COSTS_BPS = (0.0, 1.0, 2.0, 5.0, 10.0, 20.0)
 _RARELY = 0.05  # of bars
+_HEAVY_COSTS = 0.05  # of equity a year
+_THRESHOLD_RULES = ("long-flat", "long-short")
 _FLAGS = ("adopted", "refitted")
 
 
@@ -226,6 +228,18 @@ def _sharpe_by_cost(engine: Engine, targets: Mapping[str, Targets]) -> pd.DataFr
     )
 
 
+def _cost_notes(account: Account, turnover: float, rule: RuleSettings) -> list[str]:
+    """Why an account that trades very often, as on minute bars, loses even where its forecasts are no worse."""
+    bps = account.cost_bps + account.slippage_bps
+    if (share := turnover * bps / 1e4) < _HEAVY_COSTS:
+        return []
+    remedy = "A higher threshold_bps trades" if rule.rule in _THRESHOLD_RULES else "Longer bars trade"
+    return [
+        f"Costs ran at {share:,.0%} of equity a year: the strategy traded {turnover:,.0f} times its equity a year, "
+        f"at {bps:g} bps. {remedy} less."
+    ]
+
+
 def _trading_notes(
     engine: Engine, runs: Mapping[str, Run], forecasts: Mapping[str, Forecasts], rule: RuleSettings
 ) -> list[str]:
@@ -233,7 +247,8 @@ def _trading_notes(
     notes = strategy.notes("the strategy")
     if not strategy.orders.filled:
         notes.append("The strategy never traded.")
-    if rule.rule in ("long-flat", "long-short"):
+    notes += _cost_notes(engine.account, strategy.metrics["turnover"], rule)
+    if rule.rule in _THRESHOLD_RULES:
         passed = [each.frame["expected_return"].abs() > rule.threshold(each.bar_days) for each in forecasts.values()]
         if (share := np.concatenate(passed).mean()) < _RARELY:
             notes.append(

@@ -153,3 +153,13 @@ def test_the_follow_on_backtest_loads_no_pattern_code():
         "print(*{'sklearn', 'kbars.clustering.warping'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_heavy_costs_are_explained():
+    result = backtest(simulated(1500, frequency="min"), slippage_bps=1, **QUICK)
+    years = (len(result.equity) - 1) / result.periods_per_year
+    before = result.equity["strategy"].shift().loc[result.fills.index]
+    paid = (result.fills["commission"] / before).sum() * 1.5 / years  # slippage adds half as much again
+    (note,) = [note for note in result.notes if note.startswith("Costs ran at")]
+    assert float(note.split()[3].strip("%").replace(",", "")) / 100 == pytest.approx(paid, rel=0.01)
+    assert "threshold_bps" in note and not any("Costs" in note for note in backtest(simulated(600), **QUICK).notes)
