@@ -24,6 +24,7 @@ _JUDGES = 256  # series that choose among the trial seeds
 _MARGIN = 1.2  # times a series' least squared distance, within which a centroid is measured again
 _FULL_ROUNDS = (1, 4, 12, 25)
 _OVERSHOOT = 1.8  # of each averaging step. Below 2 the cost cannot rise, and it shakes paths out of poor ruts
+_BLUR = 1e-4  # of the data's range: distances below it are too coarse in float32 to cluster by
 _CHUNK = 20_000  # series that are copied at a time
 
 
@@ -51,13 +52,18 @@ def fit_barycentres(
     max_rounds: int = MAX_ROUNDS,
     tolerance: float = TOLERANCE,
     progress: str | None = None,
+    precision: type = np.float32,
 ) -> SeriesFit:
-    """One run. With fewer distinct shapes than clusters, the last centroids repeat the first and stay empty."""
+    """One run. With fewer distinct shapes than clusters, the last centroids repeat the first and stay empty.
+
+    It is done again in float64 if the clusters prove too tight for float32, as raw prices at far-apart levels can be.
+    """
     count, unit = len(series.values), unit_of(series.values)
     centre = (series.values[:, 0] / unit).mean(axis=0, dtype=float)
-    scaled = Series(np.empty(series.values.shape, np.float32), series.lengths)
+    scaled = Series(np.empty(series.values.shape, precision), series.lengths)
     for start in range(0, count, _CHUNK):
         scaled.values[start : start + _CHUNK] = series.values[start : start + _CHUNK] / unit - centre
+    blur = _BLUR * unit_of(scaled.values) * unit
     large = count > 2 * _SAMPLE * n_clusters
     sample = select(scaled, np.sort(random.permutation(count)[: _SAMPLE * n_clusters])) if large else scaled
 
@@ -73,6 +79,8 @@ def fit_barycentres(
     del scaled, sample, squared
     centroids = (centroids + centre) * unit
     labels, distances = nearest_centroids(series, centroids, band, jobs)
+    if precision is np.float32 and 0 < distances.max() < blur:
+        return fit_barycentres(series, n_clusters, band, random, jobs, max_rounds, tolerance, progress, np.float64)
     for _ in range(len(centroids)):  # the last averaging may have emptied a cluster
         if len(np.unique(labels)) == len(centroids):
             break
@@ -108,7 +116,7 @@ def _seed(series: Series, wanted: int, band: int, random: np.random.Generator, t
     count = len(series.values)
     judges = np.sort(random.permutation(count)[:_JUDGES])
     panel, least = select(series, judges), np.full(count, np.inf)
-    seeds, squared = [], np.empty((count, wanted), np.float32)
+    seeds, squared = [], np.empty((count, wanted), series.values.dtype)
     trials = _stretched(series, random.integers(count, size=1))
     while True:
         left = np.minimum(measure_all(panel, as_series(trials), band, team), least[judges, None]).sum(axis=0)

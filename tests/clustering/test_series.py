@@ -126,3 +126,10 @@ def test_raw_prices_cluster_as_their_shapes_do():
 def test_clear_errors(settings, series, message):
     with pytest.raises(KbarsError, match=message):
         SeriesKMeans(**settings).fit(series)
+
+
+def test_fine_shapes_at_far_apart_levels_are_told_apart():
+    ramp, levels = np.linspace(-1e-3, 1e-3, 20), np.repeat([1, 1e3, 1e6], 20)
+    series = levels[:, None] + np.tile([1, -1], 30)[:, None] * ramp
+    labels = SeriesKMeans(6, random_state=0).fit_predict(series).reshape(3, 10, 2)
+    assert len(np.unique(labels)) == 6 and (labels == labels[:, :1]).all()
