@@ -63,11 +63,13 @@ def with_tslearn(a, b, band):
 def measure(length, channels, band, raw):
     count = max(int(CELLS / length**2 / 50), 64)
     a, b = series(count, length, channels, raw, 0), series(50, length, channels, raw, 1)
-    ours, found = best_time(lambda: dtw_distances(a, b, band, jobs=1))
+    # Each library warms up and is then timed once. A call of ours is too short for that, so ten are timed together.
+    seconds, (found, *_) = best_time(lambda: [dtw_distances(a, b, band, jobs=1) for _ in range(10)], 1)
+    ours = seconds / 10
     theirs, error = [], 0.0
     for peer in (with_dtaidistance, with_aeon, with_tslearn):
         some = a[: len(a) // 4]  # a peer's time per pair does not depend on how many it is given
-        seconds, expected = best_time(peer(some, b, band), 2)
+        seconds, expected = best_time(peer(some, b, band), 1)
         np.testing.assert_allclose(found[: len(some)], expected, rtol=1e-5)
         theirs.append(seconds / expected.size)
         error = max(error, np.max(np.abs(found[: len(some)] - expected) / np.maximum(expected, 1e-300)))

@@ -49,10 +49,12 @@ def rows():
     windows = np.concatenate([pattern_windows(bars, step=4) for bars in prices.values()])[:WINDOWS].astype(float)
     ours, inertia = np.mean([timed(with_kbars, windows, seed) for seed in SEEDS], axis=0)
     yield f"kbars, mean of {len(SEEDS)} seeds", f"{ours:.2f}", "", f"{inertia:.2f}", ""
+    least = np.inf
     for name, fit in (("aeon KASBA", with_kasba), ("tslearn", with_tslearn)):
         seconds, theirs = timed(fit, windows)
         yield name, f"{seconds:.1f}", f"{seconds / ours:.0f}x", f"{theirs:.2f}", f"{inertia / theirs - 1:+.1%}"
-        assert inertia <= 1.01 * theirs
+        least = min(least, theirs)
+    assert inertia <= 1.01 * least, "The fit is over 1% worse than a peer's."
 
 
 if __name__ == "__main__":

@@ -22,11 +22,11 @@ def fit(windows, jobs):
 
 
 def scaling(windows):
-    small, medium = (windows[:: len(windows) // count][:count].copy() for count in (2400, 30_000))
+    small, medium = (windows[:: max(len(windows) // count, 1)][:count].copy() for count in (2400, 30_000))
     for name, work, repeats in (
-        ("Distances, 30,000 x 50", lambda jobs: dtw_distances(medium, small[:50], jobs=jobs), 3),
-        ("Fit of 2,400 windows", lambda jobs: fit(small, jobs), 5),
-        ("Fit of 30,000 windows", lambda jobs: fit(medium, jobs), 1),
+        (f"Distances, {len(medium):,} x 50", lambda jobs: dtw_distances(medium, small[:50], jobs=jobs), 3),
+        (f"Fit of {len(small):,} windows", lambda jobs: fit(small, jobs), 5),
+        (f"Fit of {len(medium):,} windows", lambda jobs: fit(medium, jobs), 1),
     ):
         (one, first), (two, second) = (best_time(lambda work=work, jobs=jobs: work(jobs), repeats) for jobs in (1, 2))
         np.testing.assert_array_equal(first, second)
