@@ -1,6 +1,7 @@
 """`kbars patterns fit` and `kbars patterns scan`."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -31,7 +32,7 @@ _SCAN = "Scan"
 Model = Annotated[
     Path | None,
     Option(
-        help=f"From `patterns fit`. By default {MODEL_FILE} if it exists; else the sources are fitted first.",
+        help=f"From `patterns fit`. By default {MODEL_FILE}, if it knows any of these symbols; else they are fitted.",
         metavar="FILE",
     ),
 ]
@@ -117,10 +118,23 @@ def scan(
     given = dict(locals(), clusters=",".join(clusters) if clusters else None)
     from ..runs import scanner
 
-    if model is None and like is None and MODEL_FILE.exists():
-        given["model"] = MODEL_FILE
-        announce(f"Model: {MODEL_FILE}")
-    deliver(scanner.scan(**stated(options.run_arguments(given, DEFAULT_SAMPLES)), jobs=jobs), out, no_report, as_json)
+    arguments = options.run_arguments(given, DEFAULT_SAMPLES)
+    if model is None and like is None:
+        arguments["model"] = _model_at_hand(arguments["source"])
+    deliver(scanner.scan(**stated(arguments), jobs=jobs), out, no_report, as_json)
+
+
+def _model_at_hand(symbols: Iterable[str]) -> Path | None:
+    """The last fit in this folder, unless it was of another market."""
+    from ..indicators.pattern_model import PatternModel
+
+    if not MODEL_FILE.exists():
+        return None
+    if set(PatternModel.load(MODEL_FILE).symbols).isdisjoint(symbols):
+        announce(f"{MODEL_FILE} was tested on none of these symbols. To use it all the same, add --model {MODEL_FILE}.")
+        return None
+    announce(f"Model: {MODEL_FILE}")
+    return MODEL_FILE
 
 
 def _refuse_to_overwrite(path: Path) -> None:

@@ -47,6 +47,8 @@ class PatternModel:
         The last bar of each period.
     bar_days : float
         The length of a bar, in days.
+    symbols : tuple of str
+        Those that the outcomes were measured on.
     """
 
     settings: StudySettings
@@ -56,6 +58,7 @@ class PatternModel:
     train_end: pd.Timestamp
     test_end: pd.Timestamp
     bar_days: float
+    symbols: tuple[str, ...]
 
     @property
     def names(self) -> list[str]:
@@ -70,7 +73,7 @@ class PatternModel:
         """Write the model to a file."""
         facts = {"train_end": str(self.train_end), "test_end": str(self.test_end), "bar_days": self.bar_days}
         arrays = {"centroids": self.centroids, "outcomes": self.outcomes.to_numpy(float), "distances": self.distances}
-        save_arrays(path, _KIND, _VERSION, {"study": asdict(self.settings), **facts}, arrays)
+        save_arrays(path, _KIND, _VERSION, {"study": asdict(self.settings), "symbols": self.symbols, **facts}, arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -79,6 +82,7 @@ class PatternModel:
         try:
             settings = StudySettings(**header["study"])
             k, bar_days = int(settings.n_clusters), float(header["bar_days"])
+            symbols = tuple(map(str, header["symbols"]))
             train_end, test_end = (pd.to_datetime(header[name]) for name in ("train_end", "test_end"))
         except (KeyError, TypeError, ValueError) as error:
             raise KbarsError(f"{path} is damaged: its settings cannot be used. Make it again.") from error
@@ -90,7 +94,7 @@ class PatternModel:
         }
         restore_arrays(path, stored, arrays)
         outcomes = pd.DataFrame(arrays["outcomes"], index, list(OUTCOME_COLUMNS)).astype({"occurrences": int})
-        return cls(settings, arrays["centroids"], outcomes, arrays["distances"], train_end, test_end, bar_days)
+        return cls(settings, arrays["centroids"], outcomes, arrays["distances"], train_end, test_end, bar_days, symbols)
 
     def __repr__(self) -> str:
         return f"PatternModel({len(self.centroids)} patterns of {self.settings.length} bars, to {self.train_end})"

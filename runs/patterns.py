@@ -190,6 +190,7 @@ def pattern_study(
         train_end,
         max(bars.index[-1] for bars in prices.values()),
         first.bar_days,
+        tuple(test),
     )
     clusters = pd.DataFrame({"pattern": model.names}, pd.RangeIndex(k, name="cluster"))
     for period, each in (("train", fit.labels), ("test", labels)):

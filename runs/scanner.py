@@ -26,6 +26,7 @@ from .patterns import OUTCOME_FORMATS, pattern_study
 from .result import Result, Table, Verdict, describe_data
 
 _STALE_BARS = 5  # a symbol whose last bar is older than this, and than a long weekend, is not "now"
+_OLD_MODEL_BARS = 250  # since the end of its test
 _SHOWN = ["date", "cluster", "pattern", "distance", "closeness", "occurrences", "excess", "p_value"]
 
 
@@ -38,6 +39,7 @@ class ScanResult(Result):
     matches : DataFrame
         By symbol, in rank order: the last `date`, the `cluster`, its `pattern` in words, the `distance` to it, the
         `closeness` (see `PatternModel.closeness`), and the cluster's row of `PatternModel.outcomes` at `horizon`.
+        Symbols whose bars stop early are not `current`, and come last.
         With `like`, the nearest past windows instead: see `Likeness.matches`.
     windows : ndarray of shape (matches, length, channels)
     model : PatternModel or None
@@ -63,15 +65,19 @@ class ScanResult(Result):
 
     @property
     def verdicts(self) -> list[Verdict]:
-        if self.like or self.model is None or self.matches.empty:
+        if self.like or self.model is None or not self.matches["current"].any():
             return []
-        question = "Is any symbol in a pattern that foretold returns out of sample?"
-        best = self.model.outcomes["p_value"].groupby("cluster").min().reindex(self.matches["cluster"]).to_numpy()
-        if np.isnan(best).all():
+        question = "Is any symbol listed here in a pattern that foretold returns out of sample?"
+        strongest = self.model.outcomes.reset_index().sort_values("p_value", kind="stable").drop_duplicates("cluster")
+        best = self.matches.loc[self.matches["current"], ["cluster"]].join(strongest.set_index("cluster"), "cluster")
+        if best["p_value"].isna().all():
             return [Verdict(question, "Unknown", "These patterns came too rarely in the test period to tell.")]
-        if len(proven := self.matches.index[best <= SIGNIFICANCE]):
-            reason = f"{name_symbols(proven)}: the pattern stood out from luck at one horizon or more, before costs."
-            return [Verdict(question, "Yes", reason)]
+        if len(proven := best[best["p_value"] <= SIGNIFICANCE]):
+            named = name_symbols(
+                f"{symbol} ({row['excess']:+.2%} over {row['horizon']:.0f} bars)" for symbol, row in proven.iterrows()
+            )
+            reason = f"{named}: the pattern's excess stood out from luck in {name_symbols(self.model.symbols)}"
+            return [Verdict(question, "Yes", f"{reason}, before costs.")]
         return [Verdict(question, "No", "What followed these patterns is within luck, given how many were tried.")]
 
     @property
@@ -97,7 +103,8 @@ class ScanResult(Result):
                 "after": self.like.after.to_dict("index"),
                 **common,
             }
-        return {"horizon": self.horizon, "matches": self.matches.to_dict("index"), **common}
+        fitted = {name: getattr(self.model, name) for name in ("train_end", "test_end", "symbols")}
+        return {"horizon": self.horizon, "matches": self.matches.to_dict("index"), "model": fitted, **common}
 
 
 def scan(
@@ -159,11 +166,13 @@ def scan(
     if model is None:
         model = pattern_study(prices, jobs=jobs, **{**asdict(chosen), "control": False}).model
         notes.insert(0, f"No model was given, so one was fitted on these bars up to {format_date(model.train_end)}.")
+    else:
+        notes[:0] = _model_notes(histories, model)
     for cluster in clusters:
         require_whole("Each cluster", cluster, 0, len(model.centroids) - 1)
     require_bar_length(histories, model.bar_days, "the model")
     matches, windows = _match_latest(histories, model, horizon, notes)
-    keys = [matches["distance"].to_numpy(), *[-matches["excess"].to_numpy()] * (rank == "excess")]
+    keys = [matches["distance"].to_numpy(), *[-matches["excess"].to_numpy()] * (rank == "excess"), ~matches["current"]]
     order = np.lexsort(keys)
     order = order[np.isin(matches["cluster"].to_numpy()[order], clusters) | (not len(clusters))][:top]
     if not len(order):
@@ -182,11 +191,29 @@ def _settings(model: PatternModel | None, given: Mapping[str, Any]) -> StudySett
     return model.settings
 
 
+def _model_notes(histories: Mapping[str, History], model: PatternModel) -> list[str]:
+    """Where the model's record is of other dates or other symbols than these."""
+    notes, test_end = [], format_date(model.test_end)
+    if max(history.dates[-1] for history in histories.values()) < model.test_end:
+        notes.append(
+            f"The model has seen bars up to {test_end}, later than these. Its outcomes could not have been known at "
+            "the time: fit with the same end date to see what could."
+        )
+    if (since := max(len(each.days) - each.rows_to(model.test_end) for each in histories.values())) > _OLD_MODEL_BARS:
+        notes.append(f"The model's outcomes end on {test_end}, and {since:,} bars have come since. Fit it again.")
+    if strangers := [symbol for symbol in histories if symbol not in model.symbols]:
+        notes.append(
+            f"The model's outcomes are those of {name_symbols(model.symbols)}. "
+            f"It was not tested on {name_symbols(strangers)}."
+        )
+    return notes
+
+
 def _match_latest(
     histories: Mapping[str, History], model: PatternModel, horizon: int, notes: list[str]
 ) -> tuple[pd.DataFrame, Array]:
     """Each symbol's row of `ScanResult.matches`, and its window. It adds to `notes`."""
-    settings, ends = model.settings, {}
+    settings, ends, current = model.settings, {}, []
     today = max(history.days[-1] for history in histories.values())
     for symbol, history in histories.items():
         last = history.ends(settings.length, len(history.days) - settings.length)
@@ -194,21 +221,16 @@ def _match_latest(
             notes.append(f"{symbol}: skipped, since it has under {settings.length} bars since a long pause.")
             continue
         ends[symbol] = last
-        if today - history.days[-1] > max(_STALE_BARS * model.bar_days, 4):
+        current.append(today - history.days[-1] <= max(_STALE_BARS * model.bar_days, 4))
+        if not current[-1]:
             notes.append(f"{symbol}: its bars end on {format_date(history.dates[-1])}, so its match is not current.")
     if not ends:
         raise KbarsError(f"No symbol ends with {settings.length} bars that are free of long pauses.")
-    dates = [histories[symbol].dates[-1] for symbol in ends]
-    if max(dates) < model.test_end:
-        notes.insert(
-            0,
-            f"The model has seen bars up to {format_date(model.test_end)}, later than these. Its outcomes could not "
-            "have been known at the time: fit with the same end date to see what could.",
-        )
     windows = stack_windows(histories, ends, settings)
     labels, distances = nearest_centroids(as_series(windows), model.centroids, band_width(settings.band), jobs=1)
     columns = {
-        "date": dates,
+        "date": [histories[symbol].dates[-1] for symbol in ends],
+        "current": current,
         "cluster": labels,
         "pattern": np.array(model.names)[labels],
         "distance": distances,

@@ -40,6 +40,15 @@ def test_scan_without_a_model_fits_one(capsys):
     assert "No model was given" in found["notes"][0] and {"cluster", "distance"} <= set(found["matches"]["SIM"])
 
 
+def test_scan_passes_over_a_model_of_another_market_unless_it_is_named(capsys):
+    summary(capsys, *FIT)
+    simulated(700, seed=1).to_csv("OTHER.csv")
+    fresh = summary(capsys, "patterns", "scan", "OTHER.csv")
+    assert fresh["model"]["symbols"] == ["OTHER"] and "No model was given" in fresh["notes"][0]
+    named = summary(capsys, "patterns", "scan", "OTHER.csv", "--model", "patterns.npz")
+    assert named["model"]["symbols"] == ["SIM"] and "not tested on OTHER" in named["notes"][0]
+
+
 def test_the_pattern_backtest(capsys):
     options = ["--strategy", "patterns", "--window", "200", "--length", "15", "--placebos", "20", "--jobs", "1"]
     expected = backtest("SIM.csv", strategy="patterns", window=200, length=15, placebos=20).summary()

@@ -134,7 +134,7 @@ def test_scan_ranks_filters_and_notes(world):
     frames, ends, study = world
     watchlist = frames | {"SIM1": frames["SIM1"].iloc[: ends["SIM1"][-3] + 1], "NEW": frames["SIM2"].iloc[-5:]}
     result = scan(watchlist, study.model, horizon=10)
-    assert result.matches["distance"].is_monotonic_increasing and "NEW" not in result.summary()["matches"]
+    assert result.matches["distance"][:-1].is_monotonic_increasing and "NEW" not in result.summary()["matches"]
     assert [note.split(":")[0] for note in result.notes[:2]] == ["NEW", "SIM1"] and "not current" in result.notes[1]
     match = result.matches.loc["SIM1"]
     distances = dtw_distances(pattern_windows(watchlist["SIM1"][-LENGTH:], length=LENGTH), study.model.centroids)
@@ -144,12 +144,29 @@ def test_scan_ranks_filters_and_notes(world):
     ]
     farther = dtw_distances(np.concatenate(tested), study.model.centroids).min(axis=1) > match["distance"]
     assert match["closeness"] == pytest.approx(farther.mean(), abs=0.01)
-    assert (
-        match["excess"] == study.outcomes.loc[(10, match["cluster"]), "excess"] and result.verdicts[0].answer == "Yes"
-    )
-    assert scan(watchlist, study.model, horizon=10, rank="excess").matches["excess"].is_monotonic_decreasing
+    assert match["excess"] == study.outcomes.loc[(10, match["cluster"]), "excess"]
+    assert scan(frames, study.model, horizon=10, rank="excess").matches["excess"].is_monotonic_decreasing
     assert set(scan(watchlist, study.model, clusters=[match["cluster"]]).matches["cluster"]) == {match["cluster"]}
+
+
+def test_a_symbol_that_stopped_trading_comes_last_and_decides_no_verdict(world):
+    frames, ends, study = world
+    stopped = {"SIM1": frames["SIM1"].iloc[: ends["SIM1"][-3] + 1]}
+    (then,) = scan(stopped, study.model).verdicts
+    assert then.answer == "Yes" and then.reason.startswith("SIM1 (+") and "bars)" in then.reason
+    now = scan(frames | stopped, study.model, rank="excess")
+    assert now.matches["excess"].idxmax() == now.matches.index[-1] == "SIM1"
+    assert list(now.matches["current"]) == [True, True, True, False] and "SIM1 (" not in now.verdicts[0].reason
+    assert scan(frames | stopped, study.model, clusters=[now.matches["cluster"].iloc[-1]]).verdicts == []
+
+
+def test_scan_says_when_the_model_is_of_other_dates_or_symbols(world):
+    frames, _, study = world
+    result = scan(frames, study.model)
+    assert not result.notes and result.summary()["model"]["symbols"] == list(frames)
     assert "could not have been known" in scan(frames, study.model, end="2005").notes[0]
+    old, other = scan({"SIM1": simulated(2300), "NEW": simulated()}, study.model).notes[:2]
+    assert "300 bars have come since" in old and other.endswith("not tested on NEW.")
 
 
 def test_like_finds_the_planted_shape_in_the_past_alone(world):
