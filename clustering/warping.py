@@ -56,6 +56,15 @@ def _gather(series: Series, members: Array, block: Array) -> int:
 
 
 @inlined
+def _fill(costs: Array, above: int, here: int, cost: Any, left: Any, diagonal: Any) -> tuple[Any, Any]:
+    """Fill one cell, and return the next one's neighbours to the left and on the diagonal."""
+    up = load(costs, above)
+    total = add(cost, least(least_by_bits(up, diagonal), left))
+    store(costs, here, total)
+    return total, up
+
+
+@inlined
 def _sweep(room: Room, point: Array, channels: int, span: tuple[int, int, int, int], left: Any, diagonal: Any) -> Any:
     """Fill part of one row, and return its last cell. The cells to the left and on the diagonal stay in registers."""
     block, costs, (above, here, first, last) = room.block, room.costs, span
@@ -64,11 +73,24 @@ def _sweep(room: Room, point: Array, channels: int, span: tuple[int, int, int, i
         cost = squared_gap(load(block, place), repeat(block, point[0]))
         for channel in range(1, channels):
             cost = add(cost, squared_gap(load(block, place + channel), repeat(block, point[np.uint64(channel)])))
-        up = load(costs, above + column)
-        left = add(cost, least(least_by_bits(up, diagonal), left))
-        store(costs, here + column, left)
-        diagonal = up
+        left, diagonal = _fill(costs, above + column, here + column, cost, left, diagonal)
     return left
+
+
+@inlined
+def _sweep_wide(room: Room, point: Array, span: tuple[int, int, int, int], left: Any, diagonal: Any) -> Any:
+    """`_sweep` for many channels: two columns at a time share each channel of the point, and keep more sums going."""
+    block, costs, (above, here, first, last), channels = room.block, room.costs, span, len(point)
+    for column in range(first, last, 2):
+        place, value = (column - 1) * channels, repeat(block, point[0])
+        one, two = squared_gap(load(block, place), value), squared_gap(load(block, place + channels), value)
+        for channel in range(1, channels):
+            value = repeat(block, point[np.uint64(channel)])
+            one = add(one, squared_gap(load(block, place + channel), value))
+            two = add(two, squared_gap(load(block, place + channels + channel), value))
+        left, diagonal = _fill(costs, above + column, here + column, one, left, diagonal)
+        left, diagonal = _fill(costs, above + column + 1, here + column + 1, two, left, diagonal)
+    return _sweep(room, point, channels, (above, here, last + (last - first) % 2, last), left, diagonal)
 
 
 @inlined
@@ -82,7 +104,7 @@ def _sweep_unrolled(room: Room, point: Array, span: tuple[int, int, int, int], l
         return _sweep(room, point, 3, span, left, diagonal)
     if len(point) == 4:
         return _sweep(room, point, 4, span, left, diagonal)
-    return _sweep(room, point, len(point), span, left, diagonal)
+    return _sweep_wide(room, point, span, left, diagonal)
 
 
 @subroutine
