@@ -3,8 +3,8 @@ from .followon import FollowOnStrategy as FollowOnStrategy
 from .ledger import run_ledger as run_ledger
 from .market import Market as Market
 from .market import Targets as Targets
-from .portfolio import ClusterPortfolioStrategy as ClusterPortfolioStrategy
 from .patterns import PatternStrategy as PatternStrategy
+from .portfolio import ClusterPortfolioStrategy as ClusterPortfolioStrategy
 from .settings import Account as Account
 from .settings import RuleSettings as RuleSettings
 from .weights import ScheduledStrategy as ScheduledStrategy

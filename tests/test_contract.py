@@ -12,7 +12,10 @@ from kbars.strategies import CashBroker
 # Settings under which each class warms up within 100 bars, and how many feeds it needs.
 SETTINGS = {
     "PatternCluster": ({"n_clusters": 3, "length": 10, "step": 2, "window": 60, "refit_every": 40, "horizon": 2}, 1),
-    "PatternStrategy": ({"n_clusters": 3, "length": 10, "step": 2, "window": 60, "refit_every": 40, "horizon": 2, "rule": "long-short"}, 1),
+    "PatternStrategy": (
+        {"n_clusters": 3, "length": 10, "step": 2, "window": 60, "refit_every": 40, "horizon": 2, "rule": "long-short"},
+        1,
+    ),
     "RollingKMeans": ({"n_clusters": 3, "window": 40}, 1),
     "FollowOn": ({"n_clusters": 4, "window": 40}, 1),
     "FollowOnStrategy": ({"n_clusters": 3, "window": 40, "rule": "long-short"}, 1),
