@@ -15,7 +15,8 @@ from ..data.timing import day_numbers
 
 SAME_TIME = 1e-8  # days, about a millisecond: feeds round a date in different ways
 _MOST_SETTINGS = 30  # numbers in one parameter; more are taken for data
-ALTERED = ("rise", "fall", "calm")
+WILD = ("rise", "fall")
+ALTERED = (*WILD, "calm")
 _CALM = 0.001  # of each log move; none at all would have indicators divide by zero
 _JUMP = 0.2  # the largest log move that is added to the first gap, and to the first body
 
@@ -31,12 +32,15 @@ class Future:
         falls, so that their ranking changes too.
     from_open : bool
         Also alter the bar of `day` itself, but for its open.
+    last_day : float
+        Bars after it are dropped, which spares indicators the work.
     """
 
     day: float
     kind: str
     from_open: bool
     seed: int
+    last_day: float = np.inf
 
     @property
     def altered(self) -> bool:
@@ -51,12 +55,12 @@ class Future:
     def prices(self, prices: Prices) -> Prices:
         """The bars in this future."""
         day = self.day + (-SAME_TIME if self.from_open else SAME_TIME)
-        return Prices(
-            {
-                symbol: self._table(bars, day_numbers(bars.index) > day, (-1) ** number)
-                for number, (symbol, bars) in enumerate(prices.items())
-            }
-        )
+        tables = {}
+        for number, (symbol, bars) in enumerate(prices.items()):
+            days = day_numbers(bars.index)
+            kept = days.searchsorted(self.last_day + SAME_TIME)
+            tables[symbol] = self._table(bars.iloc[:kept], days[:kept] > day, (-1) ** number)
+        return Prices(tables)
 
     def parameter(self, value: Any, prices: Prices) -> Any:
         """A parameter in this future. What has no dates is left as it is."""

@@ -1,19 +1,23 @@
 """Find the first bar that changes with the future, in as few runs as will do."""
 
-from collections.abc import Callable, Iterable
-from itertools import product
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..base.errors import KbarsError
 from ..base.progress import track
-from .audit_futures import ALTERED, Future
+from .audit_futures import ALTERED, WILD, Future
 from .audit_result import ERROR, ORDERS, Change, changed_lines, changed_orders, changes
 from .audit_trace import Trace, trace_run
 
 _REPEATS = 8  # of a finding, before it counts: a strategy that tosses one coin gets through once in 100,000 audits
-_MOST_TRACED_BACK = 200  # earlier bars that are tested once a leak is found
+_STEPS_TRACED_BACK = 250_000  # run in search of an earlier bar: enough for all before a leak in the first 500
+_FEWEST_TRACED_BACK = 40  # earlier bars, however long their runs
+_HORIZON = 250  # bars of the future that those runs keep
 
 
 class Probe(NamedTuple):
@@ -86,21 +90,34 @@ class Search:
         return next(filter(None, map(probe, track(list(steps), description))), None)
 
     def _trace_back(self, found: Probe) -> Probe:
-        """Bisect, which suffices for a leak that shows on every bar, then try the earlier bars one by one."""
-        low = 0
-        while low < found.change.step:
-            middle = (low + found.change.step) // 2
-            earlier = self._alter(middle)
-            found, low = earlier or found, low if earlier else middle + 1
-        left = [step for step in range(found.change.step) if step not in self._altered]
-        likeliest = sorted(left, key=lambda step: (not self.base.orders[step], -step))[:_MOST_TRACED_BACK]
-        return self._first(self._alter, sorted(likeliest), "Looking for an earlier bar") or found
+        """Bisect, which suffices for a leak that shows on every bar, then try earlier bars. Each find starts anew."""
+        alter = partial(self._alter, kinds=tuple(dict.fromkeys([found.future.kind, *WILD])), screened=True)
+        while True:
+            low = 0
+            while low < found.change.step:
+                middle = (low + found.change.step) // 2
+                earlier = alter(middle)
+                found, low = earlier or found, low if earlier else middle + 1
+            if not (earlier := self._first(alter, self._suspects(found.change.step), "Looking for an earlier bar")):
+                return found
+            found = earlier
 
-    def _alter(self, step: int) -> Probe | None:
+    def _suspects(self, before: int) -> list[int]:
+        """As many earlier steps as can be afforded: by turns the nearest with an order, and the nearest of all."""
+        left = [step for step in reversed(range(before)) if step not in self._altered]
+        traded = [step for step in left if self.base.orders[step]]
+        steps = list(dict.fromkeys([*chain.from_iterable(zip(traded, left)), *left]))
+        affordable = np.cumsum(np.add(steps, _HORIZON)).searchsorted(_STEPS_TRACED_BACK)
+        return steps[: max(affordable, _FEWEST_TRACED_BACK)]
+
+    def _alter(self, step: int, kinds: Sequence[str] = ALTERED, screened: bool = False) -> Probe | None:
         if step not in self._altered:
             found, ran = None, False
-            for from_open, kind in product({False, self._trades_at_open}, ALTERED):
+            for from_open, kind in product({False, self._trades_at_open}, kinds):
                 future = Future(self.base.days[step], kind, from_open, self._seed + step)
+                if screened and self._harmless_in_short(future, step):
+                    ran = True
+                    continue
                 trace = self._run(future, step)
                 ran |= len(trace.days) > step
                 self._note(trace, future)
@@ -110,6 +127,13 @@ class Search:
             (self.tested if ran else self.untested).add(step)
             self._altered[step] = found
         return self._altered[step]
+
+    def _harmless_in_short(self, future: Future, step: int) -> bool:
+        """Whether the start of `future` changes nothing. A change proves nothing, since the data also ends sooner."""
+        if 2 * (step + _HORIZON) > len(self.base.days):
+            return False
+        trace = self._run(replace(future, last_day=self.base.days[step + _HORIZON]), step)
+        return len(trace.days) > step and not self._change(trace, future, step)
 
     def _cut(self, step: int) -> Probe | None:
         future = Future(self.base.days[step], "cut", False, self._seed)

@@ -10,7 +10,7 @@ from harness import simulated
 
 from kbars.base.errors import KbarsError
 from kbars.data import simulate_prices
-from kbars.runs import audit_lookahead
+from kbars.runs import audit_lookahead, audit_search
 from kbars.strategies import FollowOnStrategy
 
 BARS = simulated(120)
@@ -92,11 +92,34 @@ def test_a_leak_on_a_few_scattered_bars_is_traced_back_to_the_first():
     assert audit(trading(wants)).leak.bar == 23
 
 
+def test_a_leak_that_sends_no_order_on_its_first_bar_is_traced_past_many_orders(monkeypatch):
+    def wants(self):
+        if len(self) < 50:
+            return len(self) % 2
+        return len(self) % 6 == 0 and self.data.close[1] > self.data.close[0] * (1.1 if len(self) < 61 else 0.9)
+
+    monkeypatch.setattr(audit_search, "_STEPS_TRACED_BACK", 0)  # as on a long history
+    monkeypatch.setattr(audit_search, "_FEWEST_TRACED_BACK", 12)
+    assert audit(trading(wants), BARS[:100], cuts=40).leak.bar == 54
+
+
+def test_earlier_bars_are_tried_on_a_short_future_whose_end_is_no_leak():
+    lengths = []
+
+    def wants(self):
+        peeks = len(self) >= 30 and self.data.close[1] > self.data.close[0]
+        return peeks or (len(self) == 5 and self.data.buflen() < 600)
+
+    strategy = trading(wants, lambda self: lengths.append(self.data.buflen()))
+    assert audit(strategy, simulated(600)).leak.bar == 30
+    assert min(lengths) < 300
+
+
 def test_every_bar_can_be_tried():
     strategy = trading(lambda self: rose(self) or (len(self) == 18 and self.data.close[1] > 1.1 * self.data.close[0]))
     assert not rose_on(17)
-    assert audit(strategy, BARS[:40], cuts=None).leak.bar == 18
-    assert audit(trading(rose), BARS[:40], cuts=None).bars_tested == 40
+    assert audit(strategy, BARS[:20], cuts=None).leak.bar == 18
+    assert audit(trading(rose), BARS[:20], cuts=None).bars_tested == 20
 
 
 def rose_on(bar):
