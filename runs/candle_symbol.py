@@ -9,7 +9,7 @@ from ..base.arrays import Array
 from ..clustering.choice import choose_k
 from ..clustering.restarts import fit_kmeans
 from ..data.noise import flip_signs
-from ..indicators.model import CandleModel, bar_rows
+from ..indicators.model import bar_rows
 from ..indicators.names import candle_names, feature_names
 from ..indicators.points import count_pairs, describe_candles, nearest_centroids
 from ..indicators.settings import CandleSettings
@@ -96,7 +96,6 @@ def study_symbol(symbol: str, bars: pd.DataFrame, study: StudySettings) -> Symbo
     """Study clean bars that have every feature from their first row on."""
     settings = study.rolling(len(bars))
     rows = bar_rows(bars, settings)
-    CandleModel(1, 3, settings.features).take(rows, symbol)  # refuses a value that cannot be used, by its date
     points = describe_candles(rows, settings).points
     fit = fit_kmeans(points, study.n_clusters, study.seed, _affordable(_STARTS, 2_000_000, len(bars)))
     order = np.lexsort(fit.centroids.T)

@@ -13,6 +13,7 @@ from ..data.fills import fill_prices
 from ..data.load import DateLike, Source, load_prices
 from ..data.prices import OHLC, Prices, name_symbols, require_columns
 from ..data.timing import day_numbers, format_date
+from ..indicators.model import CandleModel, bar_rows
 from .candle_settings import FEWEST_BARS, ROLLING_BARS, STUDY_SAMPLE, StudySettings
 from .candle_symbol import SymbolStudy, study_symbol
 from .candle_verdicts import verdicts_for_many, verdicts_for_one
@@ -137,14 +138,16 @@ def candle_study(
 
 def _usable_bars(prices: Prices, study: StudySettings) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """Each symbol's bars from the first that has all its features, and a note for each symbol that is left out."""
-    columns, usable, faults = list(study.rolling(FEWEST_BARS).columns), {}, {}
+    settings, usable, faults = study.rolling(FEWEST_BARS), {}, {}
+    columns = list(settings.columns)
     for symbol, bars in prices.items():
         try:
             require_columns(bars, [*OHLC, *columns], symbol)
+            bars = bars.loc[bars[columns].notna().all(axis=1).cummax()]
+            CandleModel(1, 3, settings.features).take(bar_rows(bars, settings), symbol)  # refuses a bad value
         except KbarsError as error:
             faults[symbol] = str(error)
             continue
-        bars = bars.loc[bars[columns].notna().all(axis=1).cummax()]
         if len(bars) >= study.fewest_bars:
             usable[symbol] = bars
             continue

@@ -82,6 +82,13 @@ def test_symbols_are_studied_apart_and_unusable_ones_are_named():
     assert [note.split(":")[0] for note in study.notes if "left out" in note] == ["TINY", "CLOSE"]
 
 
+def test_a_bad_value_in_one_symbol_does_not_stop_the_rest():
+    good = simulated(100).assign(x=lambda bars: bars["close"].diff())
+    prices = {"HOLE": good.assign(x=good["x"].mask(good.index == good.index[50])), "EMPTY": good.assign(x=np.nan)}
+    study = candle_study(prices | {"GOOD": good}, features=["x"], max_clusters=2)
+    assert list(study.studies) == ["GOOD"] and sum("left out" in note for note in study.notes) == 2
+
+
 @pytest.mark.parametrize(
     ("bars", "settings", "message"),
     [
