@@ -1,1 +1,2 @@
 from .errors import KbarsError as KbarsError
+from .parallel import workers as workers

@@ -5,10 +5,8 @@ counting, which would otherwise cost as much as the arithmetic in a short loop, 
 """
 
 import functools
-import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,10 +15,10 @@ from numba.extending import register_jitable
 
 from .files import cache_folder
 from .progress import announce
+from .version import code_version
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_FOLDERS = ("base", "data", "clustering", "indicators", "portfolio", "strategies", "runs")
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
@@ -58,10 +56,7 @@ def _register(function: Function, **options: Any) -> Function:
 @functools.cache
 def _machine_code_folder() -> str:
     """A folder named for all compiled sources: numba alone misses an edit to a callee in another file."""
-    root = Path(__file__).parents[1]
-    sources = (path.read_bytes() for folder in _FOLDERS for path in sorted((root / folder).glob("*.py")))
-    digest = hashlib.sha256(b"".join(source for source in sources if b"compiler import" in source))
-    return str(cache_folder() / "compiled" / digest.hexdigest()[:16])
+    return str(cache_folder() / "compiled" / code_version("compiler import"))
 
 
 class _DisposableCache(caching.FunctionCache):

@@ -8,8 +8,8 @@ _FOLDERS = ("base", "data", "clustering", "indicators", "portfolio", "strategies
 
 
 @functools.cache
-def code_version() -> str:
-    """A hash of every source file that takes part in a computation, whatever its line endings."""
+def code_version(containing: str = "") -> str:
+    """A hash of the source files that take part in a computation and hold this text, whatever their line endings."""
     root = Path(__file__).parents[1]
     sources = (path.read_text("utf-8") for folder in _FOLDERS for path in sorted((root / folder).glob("*.py")))
-    return hashlib.sha256("".join(sources).encode()).hexdigest()[:16]
+    return hashlib.sha256("".join(source for source in sources if containing in source).encode()).hexdigest()[:16]
