@@ -46,7 +46,9 @@ def watch(monkeypatch):
         monkeypatch.setattr(journal, "as_finished", counted)
         return finished
 
-    return start
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
+    yield start
+    signal.signal(signal.SIGINT, before)
 
 
 def stop(watch, prices, stage="symbols", after=2, **settings):
