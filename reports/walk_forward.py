@@ -4,6 +4,7 @@ import pandas as pd
 
 from ..runs.evidence import SIGNIFICANCE
 from ..runs.result import Table
+from ..runs.verdicts import leads
 from ..runs.walk_result import SYMBOL_FORMATS, WalkForwardResult
 from . import search_figures
 from .page import Page, Section, Tearsheet
@@ -85,7 +86,8 @@ def _equity(result: WalkForwardResult) -> Section:
     )
     text = (
         "The test spans, joined into one backtrader run that pays for every switch of setting: "
-        f"{result.run.orders.filled:,} orders were filled and {result.run.orders.refused:,} refused."
+        f"{result.run.orders.filled:,} orders were filled and {result.run.orders.refused:,} refused. The other three "
+        "come from kbars' ledger, which fills orders as backtrader does."
     ) + " Each symbol has its own choices and an equal slice of the account." * (len(result.by_symbol) > 1)
     return Section("Out of sample", text, {"equity": equity_figure(equity, returns)}, [result.tables[-2]])
 
@@ -119,7 +121,7 @@ def _grid(result: WalkForwardResult) -> Section:
     text = (
         "Each setting's Sharpe ratio had it been held through all the test spans, and in brackets its share of the "
         f"choices. Blue is above the benchmark's {benchmark:.2f}. The best cell is known only in hindsight."
-    )
+    ) + " Here the symbols are equally weighted on every bar, which the account is not." * (len(result.by_symbol) > 1)
     return Section("The grid", text, {"grid": search_figures.grid_figure(result.by_setting, result.grid, benchmark)})
 
 
@@ -158,11 +160,11 @@ def _costs(result: WalkForwardResult) -> Section:
 
 def _symbols(result: WalkForwardResult) -> Section:
     table = result.by_symbol
-    ahead, tested = (table["sharpe"] > table["buy_and_hold"] + 1e-9).sum(), table["p_value"].dropna()
+    ahead, tested = sum(map(leads, table["sharpe"], table["buy_and_hold"])), table["p_value"].dropna()
     text = f"Each symbol in an account of its own: {ahead:,} of {len(table):,} beat their benchmark's Sharpe ratio."
     if len(tested):
         text += (
-            f" {(tested <= SIGNIFICANCE).sum():,} have a p-value of {SIGNIFICANCE} or less, where luck alone would "
+            f" The p-value is {SIGNIFICANCE} or less for {(tested <= SIGNIFICANCE).sum():,}, where luck alone would "
             f"give about {SIGNIFICANCE * len(tested):,.1f}."
         )
     shown = Table("By symbol", table.loc[:, [*SYMBOL_FORMATS, "usual_choice"]], SYMBOL_FORMATS)

@@ -4,9 +4,16 @@ from .engine import Run
 from .evidence import SIGNIFICANCE
 from .result import Verdict
 
+SHARPE_MARGIN = 0.05  # a smaller lead does not matter: entering a few days apart can give it
+
+
+def leads(ours: float, theirs: float) -> bool:
+    """Whether one Sharpe ratio is above another by enough to matter."""
+    return bool(ours > theirs + SHARPE_MARGIN)
+
 
 def against_buy_and_hold(strategy: Run, benchmark: Run) -> Verdict:
-    """Yes only if both the Sharpe ratio and the total return are higher."""
+    """Yes only if both the Sharpe ratio and the return are higher, by enough to matter."""
     question, ours, theirs = (
         "Did the strategy beat buy-and-hold after costs?",
         strategy.metrics,
@@ -14,12 +21,15 @@ def against_buy_and_hold(strategy: Run, benchmark: Run) -> Verdict:
     )
     if not strategy.orders.filled:
         return Verdict(question, "No", f"It never traded. Buy-and-hold returned {theirs['total_return']:,.1%}.")
-    wins = sum(ours[name] > theirs[name] + 1e-9 for name in ("sharpe", "total_return"))
+    # The margin in yearly return is the one that would move the benchmark's Sharpe ratio by its own.
+    margins = {"sharpe": SHARPE_MARGIN, "cagr": SHARPE_MARGIN * theirs["volatility"] + 1e-9}
+    wins = sum(ours[name] > theirs[name] + margin for name, margin in margins.items())
+    alike = all(abs(ours[name] - theirs[name]) <= margin for name, margin in margins.items())
     reason = (
         f"Its Sharpe ratio was {ours['sharpe']:.2f} against {theirs['sharpe']:.2f}, "
         f"and it returned {ours['total_return']:,.1%} against {theirs['total_return']:,.1%}."
     )
-    return Verdict(question, ("No", "Partly", "Yes")[wins], reason)
+    return Verdict(question, ("No", "Partly", "Yes")[wins], "It did about the same. " * alike + reason)
 
 
 def against_luck(strategy: Run, control: Run, p_value: float | None, placebos: int) -> Verdict:
@@ -40,8 +50,10 @@ def against_luck(strategy: Run, control: Run, p_value: float | None, placebos: i
     without = f"Without clusters the Sharpe ratio was {theirs:.2f}."
     if p_value > SIGNIFICANCE:
         return Verdict(question, "No", f"{found}, so there is no sign that the clusters earned anything. {without}")
-    if ours <= theirs:
-        return Verdict(question, "No", f"Only {found}, but the same rule did better with no clusters at all. {without}")
+    if not leads(ours, theirs):
+        return Verdict(
+            question, "No", f"Only {found}, but the same rule did as well with no clusters at all. {without}"
+        )
     return Verdict(
         question,
         "Yes",

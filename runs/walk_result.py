@@ -14,13 +14,13 @@ from .grid import Grid
 from .metrics import METRIC_FORMATS
 from .result import Result, Table, Verdict, describe_data
 from .search import Family
+from .verdicts import SHARPE_MARGIN, leads
 
 SYMBOL_FORMATS = {
     **dict.fromkeys(("sharpe", "untuned", "control", "buy_and_hold"), ".2f"),
     "cagr": ",.1%",
     "p_value": ".3f",
 }
-_MARGIN = 1e-9  # by which one Sharpe ratio must pass another
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class WalkForwardResult(Result):
         def against(run: str) -> Check:
             ours, theirs = sharpes["strategy"], sharpes[run]
             name = f"Sharpe ratio against {self.run_names[run].lower()}"
-            return Check(name, f"{ours:.2f}", f"over {theirs:.2f}", bool(ours > theirs + _MARGIN))
+            return Check(name, f"{ours:.2f}", f"over {theirs:.2f} + {SHARPE_MARGIN}", leads(ours, theirs))
 
         def bounded(name: str, value: float | None, limit: float, at_most: bool = True) -> Check:
             needs = f"{limit:g} or {'less' if at_most else 'more'}"
@@ -145,8 +145,8 @@ class WalkForwardResult(Result):
             "seeds": Check(
                 "Sharpe ratio by seed" + ", average symbol" * (len(self.by_symbol) > 1),
                 f"{seeds.min():.2f} to {seeds.max():.2f}",
-                f"all over {evidence.benchmark_sharpe:.2f}",
-                bool(seeds.min() > evidence.benchmark_sharpe + _MARGIN) if len(seeds) > 1 else None,
+                f"all over {evidence.benchmark_sharpe:.2f} + {SHARPE_MARGIN}",
+                leads(seeds.min(), evidence.benchmark_sharpe) if len(seeds) > 1 else None,
             ),
         }
 
@@ -170,7 +170,7 @@ class WalkForwardResult(Result):
         if not checks["p_value"].passed:
             return Verdict(question, "No", f"{luck}, so there is no sign that the clusters earned anything. {earned}")
         if not checks["control"].passed:
-            return Verdict(question, "No", f"Only {luck}, but the same search did better without clusters. {earned}")
+            return Verdict(question, "No", f"Only {luck}, but the same search did as well without clusters. {earned}")
         doubts = {
             "it did not beat the benchmark": not checks["buy_and_hold"].passed,
             "neither the deflated Sharpe ratio nor the SPA test confirms it": not (

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from harness import simulated
@@ -6,6 +8,7 @@ from kbars.indicators import CandleSettings
 from kbars.runs import backtest
 from kbars.runs.engine import Engine
 from kbars.runs.evidence import draw_shifts, weigh_evidence
+from kbars.runs.verdicts import against_buy_and_hold, against_luck
 from kbars.strategies import Account, Market, RuleSettings
 from kbars.strategies.forecasts import Forecasts
 from kbars.strategies.market import Slices
@@ -49,6 +52,21 @@ def test_break_even_is_zero_for_a_rule_that_loses_before_costs():
         simulated(1000, edge=-0.4), rule=lambda forecast, held: -np.sign(forecast.expected_return), placebos=0
     )
     assert result.evidence.break_even_bps == 0 and result.verdicts[1].answer == "Unknown"
+
+
+def test_a_lead_too_small_to_matter_is_no_win():
+    run = backtest(simulated(900), placebos=0).runs["buy_and_hold"]
+
+    def ahead(**leads):
+        return replace(run, metrics={name: value + leads.get(name, 0) for name, value in run.metrics.items()})
+
+    barely = ahead(sharpe=0.004, cagr=0.001, total_return=0.02)
+    verdict = against_buy_and_hold(barely, run)
+    assert verdict.answer == "No" and verdict.reason.startswith("It did about the same.")
+    assert against_buy_and_hold(ahead(sharpe=0.2, cagr=0.001), run).answer == "Partly"
+    assert against_buy_and_hold(ahead(sharpe=0.2, cagr=0.03), run).answer == "Yes"
+    assert "the same" not in against_buy_and_hold(ahead(sharpe=-0.2), run).reason
+    assert [against_luck(each, run, 0.01, 99).answer for each in (barely, ahead(sharpe=0.2))] == ["No", "Yes"]
 
 
 def test_shifts_keep_their_distance_and_are_shared():
