@@ -39,7 +39,7 @@ def test_one_value_fixes_a_setting_and_leaves_the_rest_of_the_default_grid(capsy
 
 def test_a_portfolio_is_tuned_against_random_draws(capsys):
     grid = ["-k", "2,4", "--grid", "weighting=equal,inverse-volatility"]
-    found = summary_of(capsys, "--strategy", "portfolio", "--start", "2018-01-01", *grid, *QUICK)
+    found = summary_of(capsys, "--strategy", "portfolio", "--start", "2020-01-01", *grid, *QUICK)
     assert found["orders"]["filled"] > 20 and "with random draws" in found["verdicts"][0]["reason"]
     assert set(found["folds"][0]["params"]) == {"n_clusters", "weighting"}
 
