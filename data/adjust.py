@@ -9,9 +9,11 @@ import pandas as pd
 from ..base.arrays import Array
 from .notes import Log
 from .prices import OHLC
+from .stamps import DAY
 from .table import Table, Trust
 
 _LARGE = np.log(1.2)  # a step that traded prices cannot fail to show
+_RICHEST = 0.12  # yearly yield, of dividends that come with every bar
 
 
 def adjust(table: Table, log: Log, already: bool) -> bool:
@@ -41,6 +43,17 @@ def adjust(table: Table, log: Log, already: bool) -> bool:
     return splits is not None
 
 
+def keep_events(table: Table, priced: Array) -> Table:
+    """The `priced` rows, with each split or dividend that has a row of its own moved to that day's bar, or the next."""
+    kept = table[priced]
+    for name in {"split", "past_split", "dividend"} & set(table.columns):
+        values, none = table.columns[name], 0 if name == "dividend" else 1
+        order = np.argsort(kept.dates, kind="stable")
+        rows = np.flatnonzero(~priced & (values > 0) & (values != none) & (table.dates <= kept.dates.max()))
+        kept.columns[name][order[np.searchsorted(kept.dates[order], table.dates[rows])]] = values[rows]
+    return kept
+
+
 def rescale(table: Table, factor: Array, splits: Array | None) -> None:
     """Multiply the prices by `factor`, and restate the volume before each of `splits` in today's shares."""
     for name in OHLC:
@@ -64,12 +77,22 @@ def _gaps(table: Table, rows: Array) -> Array:
 def _stated_splits(table: Table, stated: Array) -> tuple[Array, Array, Array]:
     """New shares per old at each bar, the rows of splits that the prices show, and of those that they do not.
 
-    Sources write a two-for-one as 2 or as 0.5, and list splits beside prices that already allow for them.
+    Sources write a two-for-one as 2 or as 0.5, as a running product or a bar out, and list splits beside prices that
+    already allow for them.
     """
     splits = np.ones(len(table))
     rows = np.flatnonzero((stated[1:] > 0) & (stated[1:] < np.inf) & (stated[1:] != 1)) + 1
-    sizes, gaps = np.log(stated[rows]), _gaps(table, rows)
+    sizes = np.log(stated[rows])
+    if (stated[rows] == stated[rows - 1]).sum() > max(len(rows) / 2, 1):  # a running product
+        steps = np.diff(np.log(pd.Series(np.where(stated > 0, stated, np.nan)).ffill().to_numpy()))
+        rows = np.flatnonzero(np.isfinite(steps) & (steps != 0)) + 1
+        sizes = steps[rows - 1] * (1 if stated[0] == 1 else -1)
     large = np.abs(sizes) > _LARGE
+    for at in np.flatnonzero(large & (np.abs(_gaps(table, rows)) < np.abs(sizes) / 4)):
+        beside = np.setdiff1d(np.clip(rows[at] + [-1, 1], 1, len(table) - 1), rows)
+        fits = np.abs(np.abs(_gaps(table, beside) / sizes[at]) - 1) < 0.25
+        rows[at] = beside[fits][0] if fits.sum() == 1 else rows[at]
+    gaps = _gaps(table, rows)
     if (sizes * gaps)[large].sum() > 0.5 * (sizes[large] ** 2).sum():
         sizes = -sizes
     shown = np.abs(gaps + sizes) < np.abs(gaps)
@@ -99,6 +122,12 @@ def _apply_events(
         )
         return
     steps, doubtful = 1 / splits, bool(len(hidden) and not len(shown))
+    if dividends is not None and len(paid) > max(len(table) / 2, 5):
+        if (dividends[paid] / close[paid]).sum() > _RICHEST * ((dates[-1] - dates[0]) / DAY / 365):
+            log.count(dates[paid], "dividends not applied, since one on most bars looks like a yearly rate", True)
+            dividends = None
+        else:
+            log.add("most bars have a dividend. If that is a yearly rate, remove the column.", True)
     if dividends is not None:
         left = 1 - dividends[paid] * splits[paid] / close[paid - 1]
         # A dividend in cents or pence, beside prices in dollars or pounds, shows no fall to match.

@@ -5,11 +5,11 @@ import pandas as pd
 
 from ..base.arrays import Array
 from ..base.errors import KbarsError
-from .adjust import adjust
-from .jumps import repair_spikes, review_jumps
+from .adjust import adjust, keep_events
+from .jumps import repair_spikes, review_jumps, review_wicks
 from .notes import Log, spell
 from .prices import OHLC
-from .stamps import whole_days, without_unfinished
+from .stamps import note_holes, whole_days, without_filled_weekends, without_unfinished
 from .table import Table, Trust
 
 _FAR = 1.25  # a price this many times outside its own bar's range is no matter of rounding
@@ -20,9 +20,11 @@ def clean_bars(table: Table, log: Log, adjusted: bool) -> pd.DataFrame | None:
     table = _priced_rows(table, log)
     if not len(table):
         return None
-    if table.trust < Trust.FULL:
-        table.dates = whole_days(table.dates, log)
+    table.dates = whole_days(table, log)
     table = _in_order(table, log)
+    if table.trust < Trust.FULL:
+        table = without_filled_weekends(table, log)
+    note_holes(table.dates, log)
     if table.trust < Trust.FETCHED:
         table = without_unfinished(table, log)
     if "past_split" in table.columns:
@@ -36,6 +38,7 @@ def clean_bars(table: Table, log: Log, adjusted: bool) -> pd.DataFrame | None:
         repair_spikes(table, log, stated)
     _make_possible(table, log)
     if table.trust < Trust.FULL:
+        review_wicks(table, log)
         review_jumps(table, log, stated)
     names = [*(name for name in OHLC if name in table.columns), *(name for name in table.columns if name not in OHLC)]
     values = np.array([table.columns[name] for name in names])
@@ -62,7 +65,7 @@ def _priced_rows(table: Table, log: Log) -> Table:
     lost = (close < 0) | ((close == 0) & (dates > last))
     log.count(dates[~priced & ~missing & ~lost], "rows dropped for a zero or infinite close")
     log.count(dates[lost], "rows dropped for a close of zero or less, which hides the loss if it was real", True)
-    return table[priced]
+    return keep_events(table, priced)
 
 
 def _in_order(table: Table, log: Log) -> Table:

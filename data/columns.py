@@ -15,19 +15,19 @@ _HEADINGS = {
     "open": """open openprice opening openingprice pxopen priceopen opnpric openprc dlyopen prcod first erster
         eroffnung eroeffnung eroffnungskurs ouverture ouv apertura abertura otwarcie acilis pembukaan oppningskurs
         открытие откр 开盘 开盘价 開盤 開盤價 始値 시가""",
-    "high": """high highprice pxhigh pricehigh hghpric dlyhigh prchd dayhigh highest max maximum hoch tageshoch
+    "high": """high highprice pxhigh pricehigh hghpric dlyhigh prchd dayhigh highest max maximum hoch tageshoch high1
         askhi hochstkurs plushaut haut maximo maxima massimo hoog hoogste najwyzszy yuksek tertinggi максимум макс
         最高 最高价 最高價 高値 고가""",
-    "low": """low lowprice pxlow pricelow lwpric dlylow prcld daylow lowest min minimum tief tagestief bidlo
+    "low": """low lowprice pxlow pricelow lwpric dlylow prcld daylow lowest min minimum tief tagestief bidlo low1
         tiefstkurs plusbas bas minimo minima laag laagste najnizszy dusuk terendah минимум мин 最低 最低价 最低價
         安値 저가""",
     "close": """close closeprice closing closingprice closelast priceclose pxclose clspric dlyclose prccd
         schlusskurs schluss cloture clot cierre fechamento chiusura slot slotkoers zamkniecie kapanis закрытие 收盘
         收盘价 收盤 收盤價 終値 종가 pxlast last lastprice ltp settle settlement price prc nav kurs zuletzt letzter
-        dernier ultimo laatste ostatnio simdi terakhir precio preco prezzo cours цена""",
+        dernier ultimo laatste ostatnio simdi terakhir precio preco prezzo cours цена trdprc1""",
     "volume": """volume vol totalvolume tradedvolume volumetraded pxvolume sharestraded totaltradedquantity
         tottrdqty ttltradgvol noofshares dlyvol cshtrd stuecke stucke stuck volumen volumi wolumen volym hacim
-        объем 成交量 成交股數 出来高 거래량 realvolume tickvol tickvolume volumefrom""",
+        объем 成交量 成交股數 出来高 거래량 realvolume tickvol tickvolume volumefrom acvoluns""",
     "adj_close": """adjclose adjustedclose closeadj closeadjusted adjusted adjcloseprice adjustedcloseprice
         adjprice 調整後終値""",
     "adj_open": "adjopen adjustedopen openadj",
@@ -41,8 +41,8 @@ _HEADINGS = {
 }
 _LETTERS = {"t": "date", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
 
-# Headings that name the symbol only in a table whose dates repeat. Elsewhere they may be a user's feature.
-KEYS = ("code", "stock", "asset", "instrument", "security", "pair", "name", "isin", "permno", "secid", "id")
+# Headings that name the symbol only where dates repeat, or the rows come in blocks. Else they may be features.
+KEYS = ("code", "stock", "asset", "instrument", "security", "pair", "name", "company", "isin", "permno", "secid", "id")
 
 
 def _key(heading: str) -> str:
@@ -58,7 +58,7 @@ def recognise(heading: str) -> tuple[str, int]:
     """The field that a heading names and its rank among that field's headings, or ("", 0)."""
     if "%" in heading or len(heading) > 200:
         return "", 0
-    bare = re.sub(r"^\d+[a-z]?\. |[(\[].*[)\]]|[ _](?:in )?(?:USDT?|EUR|GBP|usd|eur)$", "", heading)
+    bare = re.sub(r"^\d+[a-z]?\. |^24[hH] |[(\[].*[)\]]|[ _](?:in )?(?:USDT?|EUR|GBP|usd|eur)$", "", heading)
     bare = re.sub(r"(?<=^Volume) [A-Z]{3,5}$", "", bare)  # in the coin, as well as in dollars
     bare = re.sub(r"^((?:Adj )?Close) \w+ .*\.$", r"\1", bare)  # with its tooltip, as copied from a page
     field, rank = _FIELDS.get(_key(heading)) or _FIELDS.get(_key(bare), ("", 0))

@@ -206,6 +206,8 @@ def _read_days(column: Any, parts: list[Any], order: str | None) -> Array:
     """The days that three parts spell, in the one order that fits every row."""
     (a, a_long, a_named), (b, b_long, b_named), (c, c_long, _) = map(_read_part, parts)
     monthly = c == -1
+    if (short := monthly & a_named & ~b_long & (b >= 0)).any() and _are_months(a[short], b[short]):
+        b, b_long = np.where(short, _year(b), b), b_long | short
     fixed = np.select(
         [monthly & a_long, monthly & b_long, monthly, a_long, a_named],
         [_calendar(a, b, 1), _calendar(b, a, 1), _NAT, _calendar(a, b, c), _calendar(_year(c), a, b)],
@@ -222,6 +224,11 @@ def _read_days(column: Any, parts: list[Any], order: str | None) -> Array:
     }
     readings = {name: np.where(free, days, fixed) for name, days in readings.items()}
     return readings[order or _settle_order(column, readings, bool(b_named.any()))]
+
+
+def _are_months(months: Array, numbers: Array) -> bool:
+    """Whether Jan-15 is a month of 2015 and not a day of January: the name then changes more often than the number."""
+    return np.count_nonzero(np.diff(months)) > np.count_nonzero(np.diff(numbers))
 
 
 def _settle_order(column: Any, readings: dict[str, Array], named: bool) -> str:

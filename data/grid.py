@@ -18,7 +18,7 @@ from charset_normalizer import from_bytes
 
 from ..base.errors import KbarsError
 from ..base.files import PathLike
-from .settings import MAX_COLUMNS, MAX_TEXT_BYTES, MAX_TITLE_ROWS
+from .settings import MAX_COLUMNS, MAX_ROWS, MAX_TEXT_BYTES, MAX_TITLE_ROWS
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -69,6 +69,8 @@ def read_parquet(path: Path) -> pd.DataFrame:
     """A Parquet file's frame."""
     with _reading(path, KeyError, TypeError):  # those two come from damaged pandas metadata
         with pyarrow.parquet.ParquetFile(path) as file:
+            if file.metadata.num_rows > MAX_ROWS:
+                raise KbarsError(f"it has {file.metadata.num_rows:,} rows, and the limit is {MAX_ROWS:,}. Split it.")
             table = file.read()
         table.validate(full=True)
         return table.to_pandas(split_blocks=True, self_destruct=True)

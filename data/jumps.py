@@ -14,16 +14,18 @@ from .adjust import carry_back, rescale
 from .notes import Log, spell
 from .prices import OHLC
 from .stamps import DAY, is_intraday
-from .table import Table
+from .table import Table, Trust
 
-_WHOLE = np.array([*range(2, 11), 12, 15, 20, 25, 30, 40, 50, 100])
+_WHOLE = np.array([*range(2, 11), 12, 15, 16, 20, 25, 30, 32, 35, 40, 50, 60, 80, 100])
 _SMALL = {"5:4": 5 / 4, "4:3": 4 / 3}
 _SMALLEST = 1.22  # of the gaps that are looked at
 _NEAR = 0.08  # how far from the ratio a gap may be
 _USUAL = 20  # bars that set what is usual
 _HEAVY = 4  # times the usual volume
+_BUSY = 3  # times the usual turnover: more than a split draws
 _WILD = 7  # times the usual range
 _WIDEST = 0.3  # log range of any day that is called ordinary
+_MISPRINT = 8  # times beyond both open and close
 _MOST_NAMED = 10
 
 
@@ -64,6 +66,20 @@ def repair_spikes(table: Table, log: Log, stated: bool) -> None:
     columns.update(mended)
 
 
+def review_wicks(table: Table, log: Log) -> None:
+    """Cut back a high or low that is out by a decimal place or more, and name one at twice or half its bar's body."""
+    columns = table.columns
+    if not set(OHLC) <= set(columns) or not (columns["high"] > 2 * columns["low"]).any():
+        return
+    ends = columns["open"], columns["close"]
+    for name, body in (("high", np.maximum(*ends)), ("low", np.minimum(*ends))):
+        reach = np.maximum(columns[name] / body, body / columns[name])
+        cut = (reach > _MISPRINT) & (table.trust < Trust.YAHOO)
+        columns[name] = np.where(cut, body, columns[name])
+        log.count(table.dates[cut], f"{name}s out by over {_MISPRINT} times, cut back to the open or close", True)
+        log.count(table.dates[(reach > 2) & ~cut], f"{name}s kept that are out by over 2 times, maybe misprints", True)
+
+
 def review_jumps(table: Table, log: Log, stated: bool) -> None:
     """Undo plain splits, and name other large gaps. If the source `stated` its splits, only name the plain ones."""
     close = table.columns["close"]
@@ -80,12 +96,15 @@ def review_jumps(table: Table, log: Log, stated: bool) -> None:
         gap, date = gaps[day - 1], days.dates[day]
         money = _times_usual(days.volume, day, days.close) if opened and not slow else np.nan
         ratio = _whole_ratio(gap)
-        # Sources often restate the volume of a reverse split's own day, so the days after it must tell.
-        plain = bool(ratio) and money < (np.inf if ratio >= 5 else _HEAVY) and _otherwise_ordinary(days, day, ratio)
+        # Sources often give a reverse split's own day in old shares, which swells its turnover by the ratio.
+        busy = _BUSY * ratio * (_BUSY if ratio >= 5 else 1) if ratio > 1 else _BUSY
+        plain = bool(ratio) and money < busy and _otherwise_ordinary(days, day, ratio)
         if plain and not stated:
             splits[days.rows[day]] = 1 / ratio
             log.add(
-                f"on {spell(date)} a gap of {gap - 1:+.0%} on an ordinary day was undone as a {_name(ratio)} split."
+                f"on {spell(date)} a gap of {gap - 1:+.0%} was undone as a {_name(ratio)} split. That is a guess: "
+                "a spin-off, another ratio or a real move can look the same.",
+                bool(log.first <= date <= log.last),
             )
         elif log.first <= date <= log.last and (
             plain or (not stated and _is_doubtful(gap, money, opened and not slow))
@@ -119,8 +138,6 @@ def _otherwise_ordinary(days: _Days, day: int, ratio: float) -> bool:
     money = [np.median(np.nan_to_num(days.volume[span] * days.close[span])) for span in (before, after)]
     held = np.abs(np.log(days.close[day : day + 2] / days.close[day - 1] / ratio)).max()
     shift = np.log(np.median(days.close[after]) / np.median(days.close[before])) / np.log(ratio)
-    # A reverse split leaves fewer shares to trade. A price that merely doubles does not.
-    fewer = ratio < 1 or np.median(days.volume[after]) < np.median(days.volume[before])
     return bool(
         day >= 3
         and days.dates[day] - days.dates[day - 1] <= 10 * DAY
@@ -129,9 +146,19 @@ def _otherwise_ordinary(days: _Days, day: int, ratio: float) -> bool:
         and held < _WIDEST
         and shift > 0.25
         and money[1] > money[0] / 5
-        and fewer
+        and _shares_follow(days.volume, day, ratio)
         and not _few_ticks(days.close[day - 1 : day + 1])
     )
+
+
+def _shares_follow(volume: Array, day: int, ratio: float) -> bool:
+    """Whether the shares traded move against the price, for a month or a quarter. After a real move they need not.
+
+    Trade is brisk before a split, so the volume of true ones often shifts by far less than their ratio.
+    """
+    size, spans = max(ratio, 1 / ratio), (_USUAL, 3 * _USUAL)
+    shifts = np.array([np.median(volume[day : day + n]) / np.median(volume[max(day - n, 0) : day]) for n in spans])
+    return bool(((shifts if ratio < 1 else 1 / shifts) > max(size**0.1, size / 3)).any())
 
 
 def _days(table: Table) -> _Days:

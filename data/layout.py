@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from ..base.errors import KbarsError
-from .columns import recognise, recognise_all, split_headings
+from .columns import KEYS, recognise, recognise_all, split_headings
 from .grid import Grid, NoTableError, Row, is_text
 from .prices import name_symbols
+from .symbols import looks_like_ticker
 
 _WORD = r"[^\W\d]{3,10}\.?"
 _SPELLED_DATE = re.compile(
     rf"(?:{_WORD},?\s)?(?:\d{{1,4}}[-/.年년]\s?\d\d?[-/.月월]\s?\d{{1,4}}[.日일]?|\d{{4}}-\d\d|\d{{8}}(?=[ T;])|"
+    r"[A-Z][a-z]{2}-\d\d|"
     rf"\d\d?\.?[-\s/]?{_WORD}[-\s/]?\d{{2,4}}|{_WORD}[-\s](?:\d\d?,?\s)?\d{{4}})(?:,?[\sT_;]+\d[\w:.+/\s-]*)?"
 )
 _NUMERIC_DATE = re.compile(r"\d{5}([.,]\d+)?|\d{6}|\d{8,19}(\.\d+)?")
@@ -32,6 +34,8 @@ class Layout(NamedTuple):
         Those that may hold the date, the likeliest first.
     groups : dict
         For each symbol that the header names, or "" if it names none, the positions of the other columns.
+    tickers : list of str
+        Headings of a close, such as NAV, that were taken for tickers on slight evidence.
     """
 
     headings: list[str]
@@ -39,6 +43,7 @@ class Layout(NamedTuple):
     dates: list[int]
     groups: dict[str, list[int]]
     from_yahoo: bool
+    tickers: list[str]
 
     def named(self, field: str, among: Iterable[int] | None = None) -> list[int]:
         """The columns headed as `field`, the most telling heading first."""
@@ -91,6 +96,11 @@ def read_layout(grid: Grid) -> Layout:
     for column in dates:
         fields[column] = ("date", 0)
     rest = [column for column in range(width) if column not in dates]
+    tickers = []
+    if wide := _are_tickers(grid, headings, fields, rest):
+        if sum(not fields[column][0] for column in rest) < 10:
+            tickers = [headings[column] for column in rest if fields[column][0] == "close"]
+        fields = [field if column in dates else ("", 0) for column, field in enumerate(fields)]
     closes = [headings[column].lower() for column in rest if fields[column][0] in _CLOSES]
     symbols, from_yahoo = [""] * width, False
     if closes and at is not None:
@@ -106,7 +116,7 @@ def read_layout(grid: Grid) -> Layout:
             from_yahoo = bool(labelled) and headings[dates[0]] == "Price"
             symbols, headings = _fill_merged(rows[0], rest), _fill_merged(headings, rest)
             fields = [fields[column] if column in dates else recognise(cell) for column, cell in enumerate(headings)]
-    elif not {"open", "high", "low"} <= {field for field, _ in fields}:
+    elif not wide and not {"open", "high", "low"} <= {field for field, _ in fields}:
         pairs = split_headings(headings)
         if any(recognise(pairs[column][1])[0] in _CLOSES for column in rest):
             symbols, headings = [symbol for symbol, _ in pairs], [heading for _, heading in pairs]
@@ -120,7 +130,35 @@ def read_layout(grid: Grid) -> Layout:
             groups = {"": groups[min(named, key=lambda side: _SIDES.index(side.lower()))] + loose}
         elif len(named) == 1:
             groups[named[0]] += loose
-    return Layout(headings, fields, dates, groups, from_yahoo)
+    return Layout(headings, fields, dates, groups, from_yahoo, tickers)
+
+
+def _are_tickers(grid: Grid, headings: Row, fields: list[tuple[str, int]], rest: list[int]) -> bool:
+    """Whether short known headings, such as NAV, LOW or SYM, stand among tickers and so are tickers too."""
+    known = [at for at in rest if fields[at][0]]
+    others = [headings[at] for at in rest if headings[at] and not fields[at][0]]
+    if not known or not others or ({"high", "low", "close"} <= {fields[at][0] for at in known} and len(others) < 30):
+        return False
+    labels = (grid.columns[at].drop_null().slice(0, 20) for at in known if fields[at][0] in ("symbol", "time"))
+    return (
+        all(re.fullmatch("[A-Z]{2,4}", headings[at]) for at in known)
+        and all(looks_like_ticker(heading) and heading.lower() not in KEYS for heading in others)
+        and all(any(re.fullmatch(r"\d+[.,]\d+", str(cell)) for cell in cells.to_pylist()) for cells in labels)
+    )
+
+
+def side_by_side(grid: Grid, layout: Layout) -> list[tuple[str, Grid]]:
+    """Tables that stand side by side, each with its own dates, and the title over each. None if there is one table."""
+    if not any(layout.headings) or sum(field == "close" for field, _ in layout.fields) == 1:
+        return []
+    starts = [at for at, column in enumerate(grid.columns) if at in layout.dates or _holds_dates(column, False)]
+    spans = [slice(*ends) for ends in pairwise([*starts, len(grid.columns)])]
+    closes = {frozenset(name for name in layout.headings[span] if recognise(name)[0] == "close") for span in spans}
+    if len(spans) < 2 or len(closes) > 1 or any(span.stop - span.start < 2 for span in spans):
+        return []
+    blocks = [grid._replace(head=[row[span] for row in grid.head], columns=grid.columns[span]) for span in spans]
+    titles = ([cell for row in block.head[:-1] for cell in row if cell] for block in blocks)
+    return [(title[0] if title else "", block._replace(short_rows=())) for title, block in zip(titles, blocks)]
 
 
 def _could_head(row: Row, grid: Grid) -> bool:

@@ -1,5 +1,6 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $12, 3.1M, 1.4% and n/a."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, SupportsInt
 
@@ -23,6 +24,7 @@ _SCALES = {"%": 1e-2, "K": 1e3, "k": 1e3, "M": 1e6, "B": 1e9, "T": 1e12, "万": 
 _LIKE_A_NUMBER = rf"^[{LETTERS}]{{0,3}}[^{LETTERS}]*\d[^{LETTERS}]*[{LETTERS}]{{0,3}}$"
 _SCALE = f"[{''.join(_SCALES)}]"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}(\{0}\d{{2,3}})*\{0}\d{{3}}(\{1}\d*)?$"  # with lakhs: 12,34,567
+_32NDS = r"^\s*\d{1,3}'([0-2]\d|3[01])[0-8+]?\s*$"
 _OTHER = {".": ",", ",": "."}
 _FLOAT = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 # Spellings that only one decimal mark explains.
@@ -55,12 +57,21 @@ def point_to(name: str, column: Any, row: SupportsInt) -> str:
     return f"{name} is {text_of(column, row)} in data row {int(row) + 1:,}"
 
 
-def decimal_mark(columns: dict[str, Any], given: str | None, separator: str = "") -> str:
-    """The decimal mark that these Arrow arrays share. 1,234 alone could mean either, and is refused."""
+def decimal_mark(columns: dict[str, Any], given: str | None, continental: bool = False) -> str:
+    """The decimal mark that these Arrow arrays share. 1,234 alone could mean either, and is refused.
+
+    So is 1.234 alone, in a file that is `continental` in its other habits.
+    """
     if given is not None:
         require_choice("decimal", given, DECIMAL_MARKS)
         return given
     texts = {name: column for name, column in columns.items() if is_text(column)}
+    for name, column in texts.items():
+        if len(column) and re.search(r"\d'\d", column[0].as_py() or "") and matches(column.drop_null(), _32NDS).all():
+            raise KbarsError(
+                f"{point_to(name, column, 0)}, which looks like 32nds. Convert those to decimals. "
+                "If the mark is for thousands, give --decimal . (decimal= in Python)."
+            )
     for rows in (20, None):  # the first few nearly always settle it
         for column in texts.values():
             cells = column.slice(0, rows)
@@ -70,8 +81,8 @@ def decimal_mark(columns: dict[str, Any], given: str | None, separator: str = ""
                 return mark
     for name, column in texts.items():
         row = _first(column, r"\d,\d")
-        # Three decimals on every price are usual. Points among whole numbers, or between semicolons, may be thousands.
-        if row < 0 and (separator == ";" or _first(column, r"^\s*\d{3}\s*$") >= 0):
+        # Three decimals on every price are usual. Points among whole numbers, or in such a file, may be thousands.
+        if row < 0 and (continental or _first(column, r"^\s*\d{3}\s*$") >= 0):
             row = _first(column, r"\d\.\d")
         if row >= 0:
             raise KbarsError(
@@ -147,6 +158,7 @@ def _read_dressed(cells: Any, mark: str) -> Array:
         pc.utf8_normalize(cells, "NFKC"),
         [
             (r'^[\s="\']+|[\s"]+$', ""),
+            (r"(\d)[ps]$", r"\1"),  # pence, or a settlement
             (r"[\x{2212}\x{2013}]", "-"),
             (r"^(.*\d)-$", r"-\1"),
             (r"^(\D*)\((.*)\)$", r"-\1\2"),

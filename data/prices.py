@@ -26,8 +26,13 @@ class Prices(Mapping[str, pd.DataFrame]):
         self.notes, self.doubts = list(notes), list(doubts)
 
     def only(self, symbols: Iterable[str]) -> "Prices":
-        """These symbols' bars, with all the notes."""
-        return Prices({symbol: self[symbol] for symbol in symbols}, self.notes, self.doubts)
+        """These symbols' bars, without the notes on the others. Notes on what was never loaded stay."""
+        bars = {symbol: self[symbol] for symbol in symbols}
+        others = set(self) - {symbol if symbol in self._bars else standard_symbol(symbol) for symbol in bars}
+        kept = (
+            [note for note in notes if note.partition(": ")[0] not in others] for notes in (self.notes, self.doubts)
+        )
+        return Prices(bars, *kept)
 
     def __getitem__(self, symbol: str) -> pd.DataFrame:
         return self._bars[symbol if symbol in self._bars else standard_symbol(symbol)]

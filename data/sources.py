@@ -2,11 +2,14 @@
 
 import glob
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from ..base.errors import KbarsError
@@ -16,6 +19,7 @@ from .grid import PACKED, PARQUET, TEXTS, WORKBOOKS, NoTableError, read_grids, r
 from .layout import locate_prices
 from .prices import Prices, symbol_of
 from .samples import PREFIX, read_sample
+from .settings import MAX_ROWS, MAX_SYMBOLS
 from .symbols import looks_like_ticker, missing_file, standard_symbol
 from .table import Table, Trust
 from .tables import Reading, frame_grid, read_tables
@@ -23,6 +27,9 @@ from .tables import Reading, frame_grid, read_tables
 Source: TypeAlias = "PathLike | pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame] | Sequence[Source]"
 
 _SUFFIXES = (*TEXTS, *PARQUET, *WORKBOOKS, *PACKED)
+_NO_SYMBOL = re.compile(
+    r"(?i)(daily|weekly|monthly|hourly|prices?|data|history|historical|bars|ohlcv?|quotes|1d|[-_ ])+"
+)
 
 
 class Gathering:
@@ -34,6 +41,8 @@ class Gathering:
         self.clean: list[Prices] = []
         self.tickers: list[str] = []
         self._files: set[Path] = set()
+        self._symbols: set[str] = set()
+        self._rows = 0
 
     def add(self, source: Source) -> None:
         """Read one source, or each of a list."""
@@ -76,7 +85,15 @@ class Gathering:
             table.symbols = [
                 each if standard_symbol(each) == each.upper() else _spelling(each) for each in table.symbols
             ]
+        self._keep(tables)
+
+    def _keep(self, tables: list[Table]) -> None:
         self.tables += tables
+        self._rows += sum(map(len, tables))
+        self._symbols.update(symbol for table in tables for symbol in table.symbols)
+        for count, limit, what in ((self._rows, MAX_ROWS, "rows"), (len(self._symbols), MAX_SYMBOLS, "symbols")):
+            if count > limit:
+                raise KbarsError(f"The sources hold more than the limit of {limit:,} {what}. Load fewer at a time.")
 
     def _add_name(self, name: PathLike) -> None:
         text = os.fspath(name)
@@ -84,7 +101,7 @@ class Gathering:
         if os.path.isdir(path) and text:  # noqa: PTH112, as Path.is_dir raises for a name that is too long
             self._add_files(_price_files(path), text)
         elif os.path.exists(path) and text:  # noqa: PTH110
-            self._add_file(path)
+            self._keep(self._read_file(path, _stem(path, path.parent.name.isupper())))
         elif any(mark in text for mark in "*?["):
             found = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
             self._add_files([file for file in found if file.is_file()], text)
@@ -96,28 +113,34 @@ class Gathering:
     def _add_files(self, files: list[Path], source: str) -> None:
         if not files:
             raise KbarsError(f"There is no file of prices in {source}. kbars reads CSV, TSV, text, xlsx and Parquet.")
-        skipped = []
+        skipped, namesakes = [], Counter(file.name for file in files)
         for file in track(files, "Reading files") if len(files) > 50 else files:
+            name = _stem(file, namesakes[file.name] > 1 or file.parent.name.isupper())
             try:
-                self._add_file(file)
-            except NoTableError as error:
+                tables = self._read_file(file, name)
+            except KbarsError as error:
                 skipped.append(error)
-                self.reading.note(f"{_stem(file)}: left out. {error}", True)
-        if len(skipped) == len(files):
-            raise skipped[0]
+                self.reading.note(f"{name}: left out. {error}", True)
+            else:
+                self._keep(tables)
+        faults = [error for error in skipped if not isinstance(error, NoTableError)]
+        if len(faults) > len(files) - len(skipped) or len(skipped) == len(files):
+            raise (faults or skipped)[0]
 
-    def _add_file(self, path: Path) -> None:
+    def _read_file(self, path: Path, name: str) -> list[Table]:
         if path.resolve() in self._files:
-            return
+            return []
         self._files.add(path.resolve())
         parquet = path.suffix.lower() in PARQUET
         grids = [frame_grid(read_parquet(path))] if parquet else read_grids(path, locate_prices)
+        tables, name = [], _spelling(name)
         for grid in grids:
             with _blaming(f"{path}, sheet {grid.sheet}" if len(grids) > 1 else str(path)):
-                tables = read_tables(grid, _spelling(grid.sheet if len(grids) > 1 else _stem(path)), self.reading)
-            for table in tables:
-                table.symbols = list(map(_spelling, table.symbols))
-            self.tables += tables
+                tables += read_tables(grid, _spelling(grid.sheet) if len(grids) > 1 else name, self.reading)
+        for table in tables:
+            symbols = [_without_year(name, table)] if table.symbols == [name] else table.symbols
+            table.symbols = list(map(_spelling, symbols))
+        return tables
 
 
 def _price_files(folder: Path) -> list[Path]:
@@ -126,15 +149,22 @@ def _price_files(folder: Path) -> list[Path]:
     return [file for file in files if not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)]
 
 
-def _stem(path: Path) -> str:
-    """The symbol that a file's name implies, or that of its folder in a data set partitioned as `symbol=AAPL/`."""
+def _stem(path: Path, by_folder: bool) -> str:
+    """The symbol that a file's name implies; or its folder's, in `symbol=AAPL/` or, `by_folder`, `AAPL/daily.csv`."""
     for folder in path.parent.parts:
         key, _, symbol = folder.partition("=")
         if symbol and key.lower() in ("symbol", "ticker"):
             return symbol
     while path.suffix.lower() in _SUFFIXES:
         path = path.with_suffix("")
-    return path.name
+    by_folder = by_folder and any(map(str.isalpha, path.parent.name))
+    return path.parent.name if by_folder and _NO_SYMBOL.fullmatch(path.name) else path.name
+
+
+def _without_year(name: str, table: Table) -> str:
+    """AAPL for AAPL_2020 or AAPL-2020-03, if all its bars are of that year. A futures contract's seldom are."""
+    dated = re.fullmatch(r"(.*[^\W\d_].*?)[-_ ]((?:19|20)\d\d)(?:[-_]?[01]\d)?", name)
+    return dated[1] if dated and (table.dates.astype("datetime64[Y]") == np.datetime64(dated[2])).all() else name
 
 
 def _spelling(name: str) -> str:

@@ -19,6 +19,7 @@ from .table import Table
 DAY = np.timedelta64(1, "D")
 _MICROS = 86_400_000_000  # in a day
 _HOUR = np.timedelta64(1, "h")
+_HOLE_DAYS = 45
 
 
 class Stamps(NamedTuple):
@@ -66,6 +67,30 @@ def _read_column(grid: Grid, layout: Layout, at: int, order: str | None) -> tupl
     if np.isnat(dates).all():
         raise KbarsError(f"no row has a date under {layout.headings[at]}.")
     return dates, utc
+
+
+def unswap_days(dates: Array) -> Array | None:
+    """The dates put right, if a spreadsheet swapped day and month wherever it could. Only their order shows that."""
+    days = dates.view(np.int64) // _MICROS
+    firsts = dates[np.flatnonzero(days[1:] != days[:-1])[:2000]]
+    firsts = np.append(firsts, dates[-1:] if len(firsts) < 2000 else dates[:0])
+    firsts = firsts[~np.isnat(firsts)]
+    if not (turns := _turns(firsts)):
+        return None
+    swapped, could = _swap(firsts)
+    return _swap(dates)[0] if not could.all() and could.sum() > 2 and 4 * _turns(swapped) < turns else None
+
+
+def _turns(dates: Array) -> int:
+    return min(np.count_nonzero(dates[1:] > dates[:-1]), np.count_nonzero(dates[1:] < dates[:-1]))
+
+
+def _swap(dates: Array) -> tuple[Array, Array]:
+    """Dates with day and month exchanged where the day is 12 at most, and which those are."""
+    years, months, days = (dates.astype(f"datetime64[{unit}]") for unit in "YMD")
+    day, month = (days - months).astype(int), (months - years).astype(int)
+    other = (years + day.astype("timedelta64[M]")).astype("datetime64[D]") + month + (dates - days)
+    return np.where(day < 12, other, dates), day < 12
 
 
 def _year_month_day(grid: Grid, layout: Layout, at: int) -> Any:
@@ -123,11 +148,12 @@ def share_a_clock(tables: dict[str, Table], logs: dict[str, Log]) -> None:
             logs[symbol].add("times are in UTC, since local clocks repeat an hour or differ between symbols.")
 
 
-def whole_days(dates: Array, log: Log) -> Array:
+def whole_days(table: Table, log: Log) -> Array:
     """Daily and slower bars without a time of day, so that all symbols' bars line up.
 
     A local midnight east of Greenwich is the evening before in UTC. That shows as bars on Sundays but not Fridays.
     """
+    dates = table.dates
     if _all_midnight(dates) or is_intraday(dates):
         return dates
     days = dates.astype("datetime64[D]")
@@ -137,8 +163,40 @@ def whole_days(dates: Array, log: Log) -> Array:
     if collide or (weekdays[6] and not weekdays[4:6].any()):
         log.add("daily bars were stamped on the evening before their day, and were moved to that day.")
         return (days + late).astype("datetime64[us]")
-    log.add("the time of day was dropped, since there is one bar a day at most.")
+    on_the_hour = not ((dates - days) % np.timedelta64(30, "m")).any()
+    if weekdays.all() and on_the_hour and table.utc is not None and (table.utc == dates).all():
+        log.add(
+            f"bars of all seven days, stamped like {spell(dates[late][0])} UTC, were put on that date. If that is "
+            "midnight further east, each is a day early: convert the times to that zone.",
+            True,
+        )
+    else:
+        log.add("the time of day was dropped, since there is one bar a day at most.")
     return days.astype("datetime64[us]")
+
+
+def without_filled_weekends(table: Table, log: Log) -> Table:
+    """Drop the one or two days of the week on which daily closes only ever repeat the day before."""
+    close = table.columns["close"]
+    repeats = close[1:] == close[:-1]
+    if np.count_nonzero(repeats) < max(len(close) / 8, 6) or not _all_midnight(table.dates):
+        return table
+    weekdays = table.dates.view(np.int64) // _MICROS % 7
+    bars, moves = (np.bincount(days, minlength=7) for days in (weekdays[1:], weekdays[1:][~repeats]))
+    shut = (moves == 0) & (bars >= 3)
+    if not 0 < shut.sum() <= 2 or not (moves > bars / 2)[~shut].all():
+        return table
+    log.count(table.dates[shut[weekdays]], "weekend rows dropped, since they only repeat the close before")
+    return table[~shut[weekdays]]
+
+
+def note_holes(dates: Array, log: Log) -> None:
+    """Doubt ascending dates that stop for months."""
+    steps = np.diff(dates.view(np.int64))
+    if len(steps) and steps.max() > _HOLE_DAYS * _MICROS:
+        holes = (steps > max(_HOLE_DAYS * _MICROS, 2.5 * np.median(steps))) & (dates[1:] <= log.last)
+        what = f"holes of over {_HOLE_DAYS} days, which distort yearly figures, since those count bars"
+        log.count(dates[:-1][holes], what, True)
 
 
 def without_unfinished(table: Table, log: Log) -> Table:

@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from ..base.arrays import Array
 from ..base.errors import KbarsError
-from .columns import KEYS
+from .columns import KEYS, recognise_all
 from .grid import Grid, NoTableError, is_text, text_of, to_arrow
-from .layout import Layout, missing_close, read_layout
+from .layout import Layout, missing_close, read_layout, side_by_side
 from .numbers import decimal_mark, matches, not_a_number, pc, read_numbers
 from .prices import OHLC
-from .stamps import read_stamps
+from .stamps import read_stamps, unswap_days
 from .table import Table, Trust
 from .unnamed import name_by_values
 
@@ -62,18 +62,29 @@ def read_tables(grid: Grid, name: str, reading: Reading, ours: bool = False) -> 
     if not grid.columns or not len(grid.columns[0]):
         raise NoTableError("the table has no rows of prices.")
     layout = read_layout(grid)
+    if blocks := side_by_side(grid, layout):
+        tables = [table for title, block in blocks for table in read_tables(block, title or name, reading)]
+        if len({table.symbols[0] for table in tables}) < len(tables):
+            raise KbarsError("tables stand side by side under one name. Put each one's symbol in a row above it.")
+        return tables
+
+    def note(text: str, doubt: bool = False) -> None:
+        reading.note(f"{name}: {text}", doubt)
+
     if ours:
         for at, heading in enumerate(layout.headings):
             if layout.fields[at][0] in (*OHLC, "volume") and layout.fields[at][0] != heading.lower():
                 layout.fields[at] = ("", 0)
     stamps = read_stamps(grid, layout, reading.date_order)
+    if (unswapped := unswap_days(stamps.dates)) is not None:
+        stamps = stamps._replace(dates=unswapped, utc=None)
+        note("day and month were swapped back in dates up to the 12th, since only that puts the rows in order.", True)
     groups = {symbol: [at for at in group if at not in stamps.used] for symbol, group in layout.groups.items()}
     key = _symbol_column(grid, layout, groups.get("", []), stamps.dates)
     groups = {symbol: [at for at in group if at != key] for symbol, group in groups.items()}
     cells = _Cells(grid, layout, ~np.isnat(stamps.dates), reading, [at for group in groups.values() for at in group])
-
-    def note(text: str, doubt: bool = False) -> None:
-        reading.note(f"{name}: {text}", doubt)
+    for ticker in layout.tickers:
+        note(f"{ticker} was read as a ticker, like the headings beside it. If it is the close, head it close.", True)
 
     found: dict[str, dict[str, Array]] = {}
     for symbol, group in groups.items():
@@ -87,7 +98,20 @@ def read_tables(grid: Grid, name: str, reading: Reading, ours: bool = False) -> 
     symbols, codes = (None, None) if key is None else _read_symbols(grid.columns[key], kept)
     trust = Trust.YAHOO if layout.from_yahoo else Trust.NONE
     tables = [Table(symbols or [symbol], stamps.dates, found[symbol], stamps.utc, codes, trust) for symbol in found]
-    return tables if kept.all() else [table[kept] for table in tables]
+    tables = tables if kept.all() else [table[kept] for table in tables]
+    if symbols and len(symbols) < 20 and not layout.named("symbol"):
+        fields = {field for field, _ in recognise_all(symbols)}
+        if "close" in fields and len(fields - {""}) > 1:
+            return read_tables(_field_by_field(tables[0]), name, reading)
+    return tables
+
+
+def _field_by_field(table: Table) -> Grid:
+    """A column for each field, from a table with a row for each date and field."""
+    values = pd.Series(table.columns["close"], [table.dates, np.array(table.symbols)[table.codes]])
+    if values.index.has_duplicates:
+        raise KbarsError("a field is given twice for one date. Keep one row for each.")
+    return frame_grid(values.unstack().rename_axis("date"))
 
 
 class _Cells:
@@ -97,14 +121,17 @@ class _Cells:
         self.columns, self.layout, self.dated = grid.columns, layout, dated
         prices = [at for at in used if layout.fields[at][0] in _VALUES]
         ranked = [*prices, *(at for at in used if layout.fields[at][0] not in _VALUES)]
-        self.mark = decimal_mark({self._name(at): grid.columns[at] for at in ranked}, reading.decimal, grid.separator)
+        dotted = re.match(r"\d\d?\.\d\d?\.\d\d", str(grid.columns[layout.dates[0]][0]))
+        continental = grid.separator == ";" or bool(dotted)
+        self.mark = decimal_mark({self._name(at): grid.columns[at] for at in ranked}, reading.decimal, continental)
 
     def _name(self, at: int) -> str:
         return self.layout.headings[at] or f"column {at + 1}"
 
     def _read(self, at: int) -> tuple[Array, Array]:
         column = self.columns[at]
-        if self.layout.fields[at][0].endswith("split") and is_text(column) and matches(column, r"\d *[:/] *\d").any():
+        if self.layout.fields[at][0].endswith("split") and is_text(column):
+            column = pc.replace_substring_regex(column, r"(?i)[- ]*for[- ]*", ":")
             after, before = (pc.replace_substring_regex(column, cut, "") for cut in (r" *[:/].*", r"^[^:/]*[:/]?"))
             values, unread = read_numbers(after, self.mark)
             return values / np.nan_to_num(read_numbers(before, self.mark)[0], nan=1), unread & self.dated
@@ -134,6 +161,9 @@ class _Cells:
             if unread.any() and (unread & priced).any():
                 raise not_a_number(self._name(places[name]), self.columns[places[name]], (unread & priced).argmax())
         columns = {name: values for name, (values, _) in read.items()}
+        if self._name(places["close"]).lower() == "prc" and (quoted := columns["close"] < 0).any():
+            columns["close"] = np.abs(columns["close"])
+            note(f"negative PRC read as CRSP's mark for the middle of bid and ask: {quoted.sum():,} rows.")
         if mixed and not (np.nan_to_num(columns["close"] / columns.get("low", np.inf), nan=1) > 0.9999).mean() > 0.98:
             raise KbarsError("the close is adjusted, and the open, high and low are not. Add the traded close.")
         for at in group:
@@ -173,14 +203,14 @@ class _Cells:
             taken = ", ".join(f"{self._name(at)} as {field}" for at, field in zip(numbers, names))
             note(f"no known header, so going by their values, read {taken}.", headed)
             return {name: dict(zip(names, numbers.values()))}
+        if np.mean([(values < 0).mean() for values in numbers.values()]) > 0.2:
+            raise KbarsError("many values are negative, as returns are. Give prices.")
         if len(numbers) == 1 and (long or not tickers):
             return {name: {"close": next(iter(numbers.values()))}}
         if long or not headed:
             raise missing_close(headings)
         if len({headings[at] for at in numbers}) < len(numbers):
             raise KbarsError("two columns have the same symbol. Remove or rename one.")
-        if np.mean([(values < 0).mean() for values in numbers.values()]) > 0.2:
-            raise KbarsError("many values are negative, as returns are. Give prices.")
         if not tickers:
             note("no column is headed close, so each column was read as one symbol's closes.")
         return {headings[at]: {"close": values} for at, values in numbers.items()}
@@ -192,10 +222,11 @@ def _symbol_column(grid: Grid, layout: Layout, group: list[int], dates: Array) -
         if grid.columns[at].null_count < len(dates):
             return at
     keys = [at for key in KEYS for at in group if layout.headings[at].lower() == key]
+    stacked = (at for at in list(keys) if _in_blocks(grid.columns[at]))
     texts = (at for at in group if not layout.fields[at][0] and is_text(grid.columns[at]))
     keys += [at for at in texts if re.fullmatch(r"[^\W\d_][^:]*", str(grid.columns[at][0].as_py() or ""))]
     if not keys or (stamps := pd.Index(dates.view(np.int64))).nunique() > 0.9 * len(dates):
-        return None
+        return next(stacked, None)
     return next(
         (
             at
@@ -204,6 +235,12 @@ def _symbol_column(grid: Grid, layout: Layout, group: list[int], dates: Array) -
         ),
         None,
     )
+
+
+def _in_blocks(column: Any) -> bool:
+    """Whether a column holds a few values, each in one run of rows."""
+    codes = column.drop_null().cast(pa.string()).dictionary_encode().indices.to_numpy()
+    return len(codes) > 0 and 0 < codes[-1] < len(codes) / 5 and bool((np.diff(codes) >= 0).all())
 
 
 def _read_symbols(column: Any, kept: Array) -> tuple[list[str], Array]:

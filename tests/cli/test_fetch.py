@@ -5,7 +5,6 @@ import pytest
 
 from kbars.cli.main import main
 from kbars.data import load_prices
-from kbars.reports import write
 
 
 def fetch(capsys, *arguments):
@@ -102,8 +101,7 @@ def test_a_mistyped_file_is_not_sent_to_yahoo(yahoo, capsys, tmp_path, monkeypat
     assert "There is no file" in capsys.readouterr().err and not yahoo.requests
 
 
-def test_the_page(yahoo, tmp_path, open_page, monkeypatch):
-    monkeypatch.setitem(write._LAYOUTS, "FetchResult", ".fetch")
+def test_the_page(yahoo, tmp_path, open_page):
     yahoo.add("M&M.NS")
     assert main(["fetch", "M&M.NS", "NOPE", "--out", str(tmp_path)]) == 0
     text = open_page(tmp_path / "report.html").inner_text("body")

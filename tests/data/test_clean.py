@@ -64,9 +64,9 @@ def test_an_adjusted_close_that_contradicts_the_traded_price():
     assert "moved a bar" in assert_read_as(early, TRUE).doubts[0]
 
 
-@pytest.mark.parametrize(("ratio", "name"), [(2, "2:1"), (7, "7:1"), (20, "20:1"), (0.5, "1:2"), (0.1, "1:10")])
+@pytest.mark.parametrize(("ratio", "name"), [(2, "2:1"), (7, "7:1"), (20, "20:1"), (0.5, "1:2"), (1 / 16, "1:16")])
 def test_an_unstated_split_is_undone(ratio, name):
-    (note,) = assert_read_as(split(ratio), TRUE).notes
+    (note,) = assert_read_as(split(ratio), TRUE).doubts
     assert DAY in note and f"undone as a {name} split" in note
 
 
@@ -82,6 +82,9 @@ def crash(volume):
 
 KEPT = {
     "heavy volume": crash(20),
+    "volume that fades": crash(1).assign(volume=np.r_[[1e6] * 60, 7e6, 5e6, 4e6, 3e6, 2e6, [1e6] * 55]),
+    "unchanged volume": crash(1).assign(volume=1e6),
+    "a takeover": scaled(TRUE, np.where(BEFORE, 1, 5)).assign(volume=np.r_[[1e6] * 60, 4e7, [8e5] * 59]),
     "a wild day": crash(2).assign(low=lambda bars: bars["low"] * np.where(np.arange(120) == 60, 0.7, 1)),
     "trade dries up": scaled(TRUE, np.where(BEFORE, 1, 0.1), np.where(BEFORE, 1, 0.5)),
     "after a long halt": split(2).drop(TRUE.index[40:60]),
@@ -188,10 +191,65 @@ def test_an_unfinished_last_bar_is_dropped(monkeypatch, frequency, last, running
 
 
 @pytest.mark.parametrize(
-    "bars", [TRUE[:1], scaled(TRUE, 1e-9), scaled(TRUE, 1e12), TRUE * 0 + 5, TRUE.iloc[[0, 1, -1]]]
+    "bars", [TRUE[:1], scaled(TRUE, 1e-9), scaled(TRUE, 1e12), TRUE * 0 + 5, TRUE.iloc[[0, 1, 20]]]
 )
 def test_odd_but_sound_bars_are_left_alone(bars):
     assert not assert_read_as(bars, bars).notes
+
+
+ROWS = np.arange(120)
+
+
+@pytest.mark.parametrize(
+    "bars",
+    [
+        split(4).assign(split=np.where(ROWS == 59, 4, 1)),
+        split(4).assign(split=np.where(ROWS == 60, "4-for-1", "")),
+        split(4).assign(split_factor=np.where(BEFORE, 4, 1)),
+        split(4).assign(split_factor=np.where(BEFORE, 0.25, 1)),
+        split(4).assign(split_factor=np.where(BEFORE, 1, 4)),
+        pd.concat([split(4), pd.DataFrame({"split": 4}, TRUE.index[60:61])]),
+    ],
+)
+def test_a_split_however_it_is_stated(bars):
+    assert not assert_read_as(bars, TRUE).doubts
+
+
+def test_a_yearly_dividend_on_every_row_is_not_applied():
+    assert "yearly rate" in assert_read_as(TRUE.assign(dividend=2.0), TRUE).doubts[0]
+
+
+@pytest.mark.parametrize(("name", "ratio", "cut"), [("high", 100, True), ("low", 1e-4, True), ("low", 0.4, False)])
+def test_a_wild_high_or_low(name, ratio, cut):
+    expected = spiked(ratio, [name])
+    if cut:
+        expected.loc[DAY, name] = TRUE.loc[DAY, ["open", "close"]].agg("max" if name == "high" else "min")
+    assert DAY in assert_read_as(spiked(ratio, [name]), expected).doubts[0]
+
+
+def test_weekends_filled_forward_are_dropped():
+    assert "weekend" in assert_read_as(TRUE.asfreq("D").ffill(), TRUE).notes[0]
+
+
+def test_a_hole_of_months_is_a_doubt():
+    holed = TRUE.drop(TRUE.index[30:90])
+    assert "holes" in assert_read_as(holed, holed).doubts[0]
+    assert not load_prices(holed, start=TRUE.index[90]).doubts and not load_prices(TRUE.asfreq("BQE")).doubts
+
+
+def test_daily_bars_are_put_on_their_date_whatever_their_source():
+    prices = load_prices({"A": simulated(120), "B": simulated(120).shift(16, "h"), "C": TRUE.shift(9, "h")})
+    assert all(bars.index.equals(TRUE.index) for bars in prices.values())
+
+
+def test_seven_day_bars_late_in_the_utc_day_are_a_doubt():
+    bars = TRUE.set_axis(pd.date_range("2020", periods=120, tz="Asia/Tokyo").tz_convert("UTC"))
+    assert "a day early" in load_prices(bars).doubts[0]
+
+
+def test_only_leaves_out_the_other_symbols_notes():
+    prices = load_prices({"BRK-B": split(2), "B": split(3), "NONE": TRUE * 0}).only(["brk.b"])
+    assert [note.split(":")[0] for note in prices.notes] == ["BRK-B", "NONE"] and len(prices.doubts) == 1
 
 
 def test_real_splits_are_found_and_real_falls_kept(real_data):

@@ -69,6 +69,10 @@ DAILY_KINDS = {
         '"Data","Último","Abertura","Máxima","Mínima","Vol."',
         '"{d:%d.%m.%Y}","{C}","{O}","{H}","{L}","{V}"',
     ),
+    "Refinitiv": ("Date,OPEN_PRC,HIGH_1,LOW_1,TRDPRC_1,ACVOL_UNS", "{d:%F},{o},{h},{l},{c},{v}"),
+    "24 hours": ("Date,24h Open (USD),24h High (USD),24h Low (USD),Close,Vol", "{d:%F},{o},{h},{l},{c},{v}"),
+    "pence and settlements": ("Date,Open,High,Low,Close,Volume", "{d:%F},{o}p,{h}p,{l}p,{c}s,{v}"),
+    "CRSP's quotes": ("date,OPENPRC,ASKHI,BIDLO,PRC,VOL", "{d:%F},{o},{h},{l},-{c},{v}"),
     "Polish": ("Data,Otwarcie,Najwyższy,Najniższy,Zamknięcie,Wolumen", "{d:%F},{o},{h},{l},{c},{v}"),
     "Japanese": ("日付,始値,高値,安値,終値,出来高", "{d.year}年{d.month}月{d.day}日,{o},{h},{l},{c},{v}"),
     "an unknown language": ("Päivä;Avaus;Ylin;Alin;Päätös;Vaihto", "{d:%d.%m.%Y};{O};{H};{L};{C};{V}"),
@@ -195,6 +199,42 @@ def test_a_blank_among_the_first_rows_loses_no_bar(tmp_path, blank):
     assert_bars(prices["SP500"], DAILY.drop(DAILY.index[blank]), ["close"])
 
 
+@pytest.mark.parametrize("names", ["AAPL NAV MSFT", "AAPL PRC LAST", "AAPL OPEN LOW", "AAPL TIC SYM"])
+def test_headings_among_tickers_are_tickers(tmp_path, names):
+    wide = pd.DataFrame({name: DAILY["close"] * n for n, name in enumerate(names.split(), 1)})
+    assert list(load_text(tmp_path, wide.to_csv())) == names.split()
+
+
+@pytest.mark.parametrize("head", ["Date,AAA,Date,BBB", "Date,AAA,Date.1,BBB", "AAA,,BBB,\nDate,Close,Date,Close"])
+def test_tables_side_by_side_keep_their_own_dates(tmp_path, head):
+    rows = zip(lines("{d:%F},{c}"), [*lines("{d:%F},{c}", OTHER[5:]), *[","] * 5])
+    prices = load_text(tmp_path, head, *map(",".join, rows))
+    assert_bars(prices["AAA"], DAILY, ["close"])
+    assert_bars(prices["BBB"], OTHER[5:], ["close"])
+
+
+@pytest.mark.parametrize("swapped", ["%Y-%d-%m", "%m/%d/%Y"])
+def test_dates_half_swapped_by_a_spreadsheet(tmp_path, swapped):
+    dates = [day.strftime("%d/%m/%Y" if day.day > 12 else swapped) for day in DAILY.index]
+    prices = load_text(tmp_path, DAILY.set_axis(dates).to_csv())
+    assert_bars(prices["X"], DAILY)
+    assert "swapped" in prices.doubts[0]
+
+
+def test_months_with_short_years(tmp_path):
+    monthly = made_up(frequency="MS")
+    assert_bars(load_text(tmp_path, monthly.to_csv(date_format="%b-%y"))["X"], monthly)
+
+
+def test_a_row_for_each_field(tmp_path):
+    tidy = DAILY.stack().rename_axis(["Date", "Field"]).rename("Value")
+    assert_bars(load_text(tmp_path, tidy.to_csv())["X"], DAILY)
+
+
+def test_companies_stacked_with_no_shared_dates():
+    assert list(load_prices(pd.concat([DAILY[:20].assign(Name="A"), OTHER[20:].assign(Name="B")]))) == ["A", "B"]
+
+
 def test_four_stocks_of_like_price_are_not_one_bar():
     wide = pd.DataFrame({name: DAILY["close"] + 50 * n for n, name in enumerate(["ko", "mo", "pm", "pep"])})
     assert list(load_prices(wide)) == list(wide)
@@ -279,6 +319,10 @@ def test_options_settle_what_a_file_leaves_open(tmp_path):
         ('Date,Close,Remark\n2024-01-02,2,"a\n2024-01-03,3,b', "never closed"),
         ("Date,Symbol,Close\n2024-01-02,A,2\n2024-01-03,,3", "row 2 has no symbol"),
         ("Date,A,B\n2024-01-02,0.01,-0.02\n2024-01-03,-0.01,0.02", "returns"),
+        ("Date,Return\n2024-01-02,0.01\n2024-01-03,-0.01", "returns"),
+        ("Date,Close\n2024-01-02,100'040\n2024-01-03,99'315", "32nds"),
+        ("Date,Close\n22.01.2024,70.106\n23.01.2024,70.250", "--decimal"),
+        ("Date,Close,Date,Close\n2024-01-02,2,2024-01-03,3", "side by side"),
     ],
 )
 def test_a_refusal_names_the_cause(tmp_path, text, message):

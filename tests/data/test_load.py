@@ -84,6 +84,33 @@ def test_a_file_for_each_day_or_a_folder_for_each_symbol(tmp_path):
         np.testing.assert_allclose([prices[symbol] for symbol in truth], list(truth.values()))
 
 
+def test_symbols_from_folders_and_yearly_files_and_one_bad_file(tmp_path):
+    bars = simulated(300)
+    for name in ("AAPL", "msft"):
+        (tmp_path / name).mkdir()
+        bars.to_csv(tmp_path / name / "daily.csv")
+    for year in ("2000", "2001"):
+        bars.loc[year].to_csv(tmp_path / f"IBM_{year}.csv")
+    (tmp_path / "BAD.csv").write_text("Date,Close\n2020-01-01,abc\n2020-01-02,3\n")
+    prices = load_prices(tmp_path)
+    assert {name: len(each) for name, each in prices.items()} == {"AAPL": 300, "IBM": 300, "MSFT": 300}
+    assert "BAD: left out" in prices.doubts[0] and "'abc'" in prices.doubts[0]
+
+
+@pytest.mark.parametrize("limit", ["sources.MAX_ROWS", "sources.MAX_SYMBOLS", "grid.MAX_ROWS"])
+def test_limits(tmp_path, monkeypatch, limit):
+    pd.concat(dict(simulate_prices(20, 3)), names=["symbol"]).to_parquet(path := tmp_path / "all.parquet")
+    monkeypatch.setattr(f"kbars.data.{limit}", 2)
+    with pytest.raises(KbarsError, match=r"limit (of|is) 2"):
+        load_prices(path)
+
+
+def test_a_cache_that_was_not_updated_is_a_doubt(yahoo, monkeypatch):
+    answer = {"X": simulated(50)}, ["X: not updated; the prices are as fetched on 2024-06-14."]
+    monkeypatch.setattr("kbars.data.yahoo.read_yahoo", lambda *arguments: answer)
+    assert load_prices("X").doubts == answer[1]
+
+
 def test_renames_join_a_history(tmp_path):
     bars = simulated(50)
     bars.assign(ticker=np.repeat(["FB", "META"], 25)).to_csv(tmp_path / "long.csv")
