@@ -228,7 +228,7 @@ def _read_days(column: Any, parts: list[Any], order: str | None) -> Array:
 
 def _are_months(months: Array, numbers: Array) -> bool:
     """Whether Jan-15 is a month of 2015 and not a day of January: the name then changes more often than the number."""
-    return np.count_nonzero(np.diff(months)) > np.count_nonzero(np.diff(numbers))
+    return bool(np.count_nonzero(np.diff(months)) > np.count_nonzero(np.diff(numbers)))
 
 
 def _settle_order(column: Any, readings: dict[str, Array], named: bool) -> str:

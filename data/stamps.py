@@ -82,7 +82,7 @@ def unswap_days(dates: Array) -> Array | None:
 
 
 def _turns(dates: Array) -> int:
-    return min(np.count_nonzero(dates[1:] > dates[:-1]), np.count_nonzero(dates[1:] < dates[:-1]))
+    return int(min(np.count_nonzero(dates[1:] > dates[:-1]), np.count_nonzero(dates[1:] < dates[:-1])))
 
 
 def _swap(dates: Array) -> tuple[Array, Array]:
