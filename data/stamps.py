@@ -71,6 +71,8 @@ def _read_column(grid: Grid, layout: Layout, at: int, order: str | None) -> tupl
 
 def unswap_days(dates: Array) -> Array | None:
     """The dates put right, if a spreadsheet swapped day and month wherever it could. Only their order shows that."""
+    if not _turns(dates.view(np.int64)):
+        return None
     days = dates.view(np.int64) // _MICROS
     firsts = dates[np.flatnonzero(days[1:] != days[:-1])[:2000]]
     firsts = np.append(firsts, dates[-1:] if len(firsts) < 2000 else dates[:0])
