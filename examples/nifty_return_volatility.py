@@ -12,7 +12,7 @@ import pandas as pd
 from kbars.data import load_prices
 from kbars.portfolio import sample_universe
 from kbars.reports import write_report
-from kbars.runs.asset_clusters import cluster_study
+from kbars.runs import cluster_study
 
 prices = load_prices(sys.argv[1:] or "sample:stocks")
 last = max(bars.index[-1] for bars in prices.values())

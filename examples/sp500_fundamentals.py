@@ -12,7 +12,7 @@ import pandas as pd
 
 from kbars.data import load_prices
 from kbars.reports import write_report
-from kbars.runs.asset_clusters import cluster_study
+from kbars.runs import cluster_study
 
 prices = load_prices(sys.argv[1:2] or "sample:stocks", "2020-01-02", "2022-12-02")
 fundamentals = sys.argv[2:]

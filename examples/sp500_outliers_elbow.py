@@ -10,7 +10,7 @@ import sys
 from kbars.data import load_prices
 from kbars.portfolio import asset_features, cluster_assets
 from kbars.reports import write_report
-from kbars.runs.asset_clusters import cluster_study
+from kbars.runs import cluster_study
 
 prices = load_prices(sys.argv[1:] or "sample:stocks", "2019-01-01", "2020-04-14")
 

@@ -17,7 +17,7 @@ from ..strategies.settings import RuleSettings
 from .search import Family, Placebo, Setting, Universe
 
 
-class _Labels(NamedTuple):
+class Labels(NamedTuple):
     """As much of `Forecasts` as a rule reads, and the steps that it covers."""
 
     steps: Array
@@ -51,13 +51,13 @@ class FollowOnFamily(Family):
         late = len(bars) - int(bars[columns].notna().all(axis=1).cummax().sum()) if columns else 0
         return late + setting["window"] - 1
 
-    def fit(self, universe: Universe, setting: Setting) -> _Labels:
+    def fit(self, universe: Universe, setting: Setting) -> Labels:
         ((symbol, bars),) = universe.prices.items()
         found = Forecasts.from_bars(bars, symbol, self._candles(setting))
         steps = np.arange(len(bars) - len(found.labels), len(bars))
-        return _Labels(steps, found.labels, found.tables, found.volatilities, found.bar_days)
+        return Labels(steps, found.labels, found.tables, found.volatilities, found.bar_days)
 
-    def targets(self, universe: Universe, model: _Labels, setting: Setting, placebo: Placebo | None) -> Targets:
+    def targets(self, universe: Universe, model: Labels, setting: Setting, placebo: Placebo | None) -> Targets:
         labels = model.labels
         if placebo is not None:  # only over the span that all windows share, so that they stay in step
             start = placebo.first - model.steps[0]
@@ -70,7 +70,7 @@ class FollowOnFamily(Family):
     def control(self, setting: Setting) -> Setting:
         return {**setting, "n_clusters": 1, "features": CandleSettings.features}
 
-    def benchmark(self, universe: Universe, model: _Labels, setting: Setting) -> Targets:
+    def benchmark(self, universe: Universe, model: Labels, setting: Setting) -> Targets:
         return Targets(model.steps, np.ones((len(model.steps), 1)), equal_slices=True)
 
     def _candles(self, setting: Setting) -> CandleSettings:

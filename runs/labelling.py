@@ -22,17 +22,21 @@ def forecast_symbols(
     for symbol, bars in prices.items():
         require_columns(bars, [*OHLC, *settings.columns], symbol)
         usable[symbol] = int(bars[list(settings.columns)].notna().all(axis=1).sum()) if settings.columns else len(bars)
-    longest = max(usable, key=usable.__getitem__)
-    if usable[longest] < settings.window + spare_bars:
-        raise KbarsError(
-            f"{longest}: too few bars. There are {usable[longest]:,}, and a window of {settings.window:,} needs "
-            f"{settings.window + spare_bars:,}. Give more history or a smaller window."
-        )
-    short = [symbol for symbol in prices if usable[symbol] < settings.window]
-    notes = [
-        f"{symbol}: left out, since its {usable[symbol]:,} bars do not fill a window of {settings.window:,}."
-        for symbol in short
-    ]
-    kept = [symbol for symbol in prices if usable[symbol] >= settings.window]
+    kept, notes = long_enough(usable, settings.window, spare_bars)
     tasks = [(prices[symbol], symbol, settings) for symbol in kept]
     return dict(zip(kept, spread(lambda task: Forecasts.from_bars(*task), tasks, "Labelling candles"))), notes
+
+
+def long_enough(counts: Mapping[str, int], window: int, spare_bars: int = 0) -> tuple[list[str], list[str]]:
+    """The symbols whose count of bars fills a window, and a note for each other. One must have `spare_bars` more."""
+    longest = max(counts, key=counts.__getitem__)
+    if counts[longest] < window + spare_bars:
+        raise KbarsError(
+            f"{longest}: too few bars. There are {counts[longest]:,}, and a window of {window:,} needs "
+            f"{window + spare_bars:,}. Give more history or a smaller window."
+        )
+    return [symbol for symbol, count in counts.items() if count >= window], [
+        f"{symbol}: left out, since its {count:,} bars do not fill a window of {window:,}."
+        for symbol, count in counts.items()
+        if count < window
+    ]

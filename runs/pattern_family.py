@@ -10,7 +10,7 @@ from ..base.settings import split_settings
 from ..indicators.pattern_settings import PatternSettings
 from ..strategies.patterns import pattern_forecasts
 from ..strategies.settings import RuleSettings
-from .followon_family import FollowOnFamily, _Labels
+from .followon_family import FollowOnFamily, Labels
 from .search import Setting, Universe
 
 
@@ -28,12 +28,12 @@ class PatternFamily(FollowOnFamily):
     def first_step(self, universe: Universe, setting: Setting) -> int:
         return setting["window"] - 1
 
-    def fit(self, universe: Universe, setting: Setting) -> _Labels:
+    def fit(self, universe: Universe, setting: Setting) -> Labels:
         ((symbol, bars),) = universe.prices.items()
         patterns = PatternSettings(**{name: setting[name] for name in (*self.fitted_by, "seed")})
         found = pattern_forecasts(bars, symbol, patterns)
         steps = np.arange(patterns.window - 1, len(bars))
-        return _Labels(steps, found.labels, found.tables, found.volatilities, found.bar_days)
+        return Labels(steps, found.labels, found.tables, found.volatilities, found.bar_days)
 
     def control(self, setting: Setting) -> Setting:
         return {**setting, "n_clusters": 1}
