@@ -25,7 +25,7 @@ def connect(address: str) -> Iterator[Any]:
         from distributed.client import FutureCancelledError
         from distributed.comm.core import CommClosedError
     except ImportError as error:
-        raise KbarsError('A scheduler needs Dask. Install it with: pip install "kbars[dask]"') from error
+        raise KbarsError('A scheduler needs Dask. Install it with: pip install "dask[distributed]"') from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
