@@ -101,6 +101,15 @@ def load_arrays(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any]
     return settings, arrays
 
 
+@contextmanager
+def stored_settings(path: PathLike) -> Iterator[None]:
+    """Blame the file if the block cannot use the settings that were read from it."""
+    try:
+        yield
+    except (KeyError, TypeError, ValueError) as error:
+        raise KbarsError(f"{path} is damaged: its settings cannot be used. Make it again.") from error
+
+
 def restore_arrays(path: PathLike, stored: Mapping[str, Array], targets: Mapping[str, Array]) -> None:
     """Copy stored arrays into a model's own. Compiled loops check no bounds, so the shapes must agree."""
     for name, target in targets.items():

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array
 from ..base.compiler import compiled
 from ..base.errors import KbarsError, require_whole
-from ..base.files import PathLike, load_arrays, restore_arrays, save_arrays
+from ..base.files import PathLike, load_arrays, restore_arrays, save_arrays, stored_settings
 from ..base.limits import MAX_FEATURES
 from .settings import SlidingSettings
 from .step import LARGEST_VALUE, SlidingState, lasting_arrays, new_state, slide
@@ -98,9 +98,10 @@ class SlidingKMeans:
     def load(cls, path: PathLike) -> Self:
         """Resume from a file that `save` wrote."""
         settings, arrays = load_arrays(path, _KIND, _VERSION)
-        n_features = settings.pop("n_features")
-        model = cls(**settings)
-        model._start(n_features)
+        with stored_settings(path):
+            n_features = settings.pop("n_features")
+            model = cls(**settings)
+            model._start(n_features)
         restore_arrays(path, arrays, lasting_arrays(model._state))
         return model
 

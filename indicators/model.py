@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..base.arrays import Array
 from ..base.errors import KbarsError
-from ..base.files import PathLike, load_arrays, restore_arrays, save_arrays
+from ..base.files import PathLike, load_arrays, restore_arrays, save_arrays, stored_settings
 from ..clustering.sliding import live_centroids
 from ..data.faults import bad_value, out_of_order
 from ..data.prices import OHLC, lower_columns, require_columns, symbol_of
@@ -166,7 +166,8 @@ class CandleModel:
     def load(cls, path: PathLike) -> Self:
         """Resume from a file that `save` wrote. Bars up to the last one saved are passed over."""
         settings, arrays = load_arrays(path, _KIND, _VERSION)
-        model = cls(**settings)
+        with stored_settings(path):
+            model = cls(**settings)
         restore_arrays(path, arrays, lasting_candle_arrays(model._state))
         model._resuming = True
         return model

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.arrays import Array
-from ..base.errors import KbarsError
-from ..base.files import PathLike, load_arrays, restore_arrays, save_arrays
+from ..base.files import PathLike, load_arrays, restore_arrays, save_arrays, stored_settings
 from .pattern_settings import StudySettings
 from .windows import pattern_names
 
@@ -79,13 +78,11 @@ class PatternModel:
     def load(cls, path: PathLike) -> Self:
         """Read a file that `save` wrote."""
         header, stored = load_arrays(path, _KIND, _VERSION)
-        try:
+        with stored_settings(path):
             settings = StudySettings(**header["study"])
             k, bar_days = int(settings.n_clusters), float(header["bar_days"])
             symbols = tuple(map(str, header["symbols"]))
             train_end, test_end = (pd.to_datetime(header[name]) for name in ("train_end", "test_end"))
-        except (KeyError, TypeError, ValueError) as error:
-            raise KbarsError(f"{path} is damaged: its settings cannot be used. Make it again.") from error
         index = pd.MultiIndex.from_product([settings.horizons, range(k)], names=["horizon", "cluster"])
         arrays = {
             "centroids": np.empty((k, settings.length, settings.n_channels)),

@@ -94,6 +94,7 @@ def test_a_model_that_is_cut_short_or_newer_or_lacks_a_part(folder, name):
     for change, kept, words in [
         ({"version": 2}, arrays, "Upgrade kbars"),
         ({}, {}, "damaged"),
+        ({"settings": {"unknown": 1}}, arrays, "damaged"),
     ]:
         np.savez(path, header=json.dumps(header | change), **kept)
         with pytest.raises(KbarsError, match=words):
