@@ -29,6 +29,9 @@ def against_buy_and_hold(strategy: Run, benchmark: Run) -> Verdict:
         f"Its Sharpe ratio was {ours['sharpe']:.2f} against {theirs['sharpe']:.2f}, "
         f"and it returned {ours['total_return']:,.1%} against {theirs['total_return']:,.1%}."
     )
+    for name, words in (("sharpe", "Sharpe ratio"), ("cagr", "yearly return")):
+        if wins == 1 and 0 < ours[name] - theirs[name] <= margins[name]:
+            reason += f" The lead in {words} is too small to count."
     return Verdict(question, ("No", "Partly", "Yes")[wins], "It did about the same. " * alike + reason)
 
 

@@ -63,7 +63,8 @@ def test_a_lead_too_small_to_matter_is_no_win():
     barely = ahead(sharpe=0.004, cagr=0.001, total_return=0.02)
     verdict = against_buy_and_hold(barely, run)
     assert verdict.answer == "No" and verdict.reason.startswith("It did about the same.")
-    assert against_buy_and_hold(ahead(sharpe=0.2, cagr=0.001), run).answer == "Partly"
+    partly = against_buy_and_hold(ahead(sharpe=0.2, cagr=0.001), run)
+    assert partly.answer == "Partly" and "yearly return is too small" in partly.reason
     assert against_buy_and_hold(ahead(sharpe=0.2, cagr=0.03), run).answer == "Yes"
     assert "the same" not in against_buy_and_hold(ahead(sharpe=-0.2), run).reason
     assert [against_luck(each, run, 0.01, 99).answer for each in (barely, ahead(sharpe=0.2))] == ["No", "Yes"]
