@@ -1,6 +1,5 @@
 """How many clusters: by the elbow of the inertia curve, or by silhouette."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -65,16 +64,14 @@ def choose_k(
 
 
 def elbow(ks: Iterable[int], inertias: Iterable[float]) -> int:
-    """The k at which the curve bends most, by Kneedle. A curve with no bend gives its smallest k."""
-    from kneed import KneeLocator
+    """The k at which the curve lies furthest below its chord. A curve with no bend gives its smallest k.
 
-    ks, inertias = list(ks), list(inertias)
-    if len(ks) < 3 or min(inertias) == max(inertias):
-        return int(min(ks))
-    with warnings.catch_warnings(action="ignore"):
-        gaps = KneeLocator(ks, inertias, curve="convex", direction="decreasing").y_difference
-    # Kneedle's own answer is the first local bend, or none on a short curve. The widest gap is always there.
-    return int(ks[int(np.argmax(gaps))])
+    This is the peak of Kneedle's difference curve. Kneedle itself stops at the first local bend, or finds none.
+    """
+    x, y = np.array(list(ks)), np.array(list(inertias), float)
+    if len(x) < 3 or not np.ptp(y):
+        return int(x.min())
+    return int(x[np.argmax(1 - (y - y.min()) / np.ptp(y) - (x - x.min()) / np.ptp(x))])
 
 
 def _silhouette(distances: Array, labels: Array) -> float:

@@ -37,6 +37,17 @@ def test_planted_clusters_are_counted(method, k):
     assert choose_k(blobs(k), method=method).k == k
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_the_elbow_is_the_peak_of_kneedles_difference_curve():
+    from kneed import KneeLocator
+
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        ks, inertias = random.integers(1, 4, 9).cumsum(), np.sort(random.exponential(size=9))[::-1]
+        gaps = KneeLocator(ks, inertias, curve="convex", direction="decreasing").y_difference
+        assert elbow(ks, inertias) == ks[gaps.argmax()]
+
+
 def test_silhouette_equals_scikit_learn():
     points = np.r_[blobs(3), [[90, 90, 90]]]
     for k, score in choose_k(points, [2, 4, 7]).curve["silhouette"].items():
