@@ -6,7 +6,7 @@ import typer
 
 from ..base.errors import KbarsError
 from ..base.progress import announce
-from . import candles, check, fetch, followon, patterns, portfolio, walk_forward
+from . import backtest, candles, patterns, portfolio, prices, walk_forward
 from .output import printable
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _module in (followon, candles, walk_forward, portfolio, patterns, fetch, check):
+for _module in (backtest, candles, walk_forward, portfolio, patterns, prices):
     app.add_typer(_module.app)
 
 

@@ -16,12 +16,12 @@ _TONES = {"Yes": "green", "No": "red", "Partly": "yellow"}
 _MOST_ROWS = 60
 
 
-def deliver(result: "Result", out: Path, no_report: bool, as_json: bool) -> None:
-    """Print the result and write its report. If one of the two fails, the other is still done."""
+def deliver(result: "Result", out: Path | None, as_json: bool) -> None:
+    """Print the result, and write its report to any `out`. If one of the two fails, the other is still done."""
     try:
         _print(json.dumps(result.summary(), indent=2, allow_nan=False) + "\n" if as_json else _render(result))
     finally:
-        if not no_report:
+        if out is not None:
             from ..reports.write import write_report
 
             line = f"Report: {printable(write_report(result, out))}"
