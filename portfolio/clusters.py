@@ -1,5 +1,6 @@
 """Cluster assets once, and describe the result."""
 
+import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ import pandas as pd
 from ..base.errors import KbarsError
 from ..base.settings import split_settings
 from ..clustering.outliers import z_scores
+from ..data.prices import name_symbols
 from .features import LABELS, asset_features
 from .grouping import are_factors, group_assets, reasons_to_set_aside, scale_for, unknown_exclusions
 from .names import name_clusters
@@ -91,8 +93,13 @@ class Clusters:
         return table.assign(typical=[", ".join(map(str, rows.index[:4])) for _, rows in groups])
 
     def __repr__(self) -> str:
-        outliers = ", ".join(map(str, self.outliers)) or "none"
-        return f"{self.describe().to_string(float_format='{:.3g}'.format)}\nOutliers: {outliers}"
+        return f"{self.describe().to_string(float_format='{:.3g}'.format)}\n{self._outlier_line()}"
+
+    def _repr_html_(self) -> str:
+        return f"{self.describe().to_html(float_format='{:.3g}'.format)}<p>{html.escape(self._outlier_line())}</p>"
+
+    def _outlier_line(self) -> str:
+        return f"Outliers: {name_symbols(map(str, self.outliers), 20) or 'none'}"
 
 
 def cluster_assets(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..base.arrays import Array
 from ..base.errors import KbarsError
 from ..data.load import DateLike, Source, load_prices
 from ..data.prices import name_symbols
@@ -13,7 +14,7 @@ from ..data.timing import dates_of, format_date
 from .correlation import FACTOR_PREFIX, factor_correlations
 from .facts import Facts
 from .history import History, Measures
-from .settings import DEFAULT_UNIVERSE, FUNDAMENTALS, PRICE_FEATURES, FeatureSettings
+from .settings import DEFAULT_UNIVERSE, FUNDAMENTALS, PRICE_FEATURES, UNCLUSTERED, FeatureSettings
 
 LABELS = {
     "return": "return",
@@ -59,7 +60,7 @@ def asset_features(
         symbols whose prices stop early; and `notes`.
     """
     settings = FeatureSettings(features=features, min_history_years=min_history_years)
-    if settings.method in ("sector", "random"):
+    if settings.method in UNCLUSTERED:
         raise KbarsError(f"{settings.method} is a way to group a portfolio, not a feature to cluster on.")
     history = History.from_prices(load_prices(source, start, end))
     facts = Facts(history.symbols, fundamentals, membership, settings.features)
@@ -68,21 +69,21 @@ def asset_features(
     table = measured_table(history, measures, known)
     reasons = reasons_to_leave_out(table, measures, settings.features, min_history_years)
     reasons[~facts.members(date)[0]] = "it was not in the index on the last day"
-    kept = (reasons == "").to_numpy()
+    symbols, kept = table.index, reasons == ""
     if not kept.any():
-        raise KbarsError(f"No asset can be clustered. {reasons.index[0]}, for one: {reasons.iloc[0]}.")
+        raise KbarsError(f"No asset can be clustered. {symbols[0]}, for one: {reasons[0]}.")
     table, columns = table.loc[kept], list(settings.features)
     if settings.method == "correlation":
         factors = factor_correlations(measures.returns[:, kept])
         columns = [f"{FACTOR_PREFIX}{number + 1}" for number in range(factors.shape[1])]
         table = table.assign(**dict(zip(columns, factors.T)))
     table = table.dropna(axis=1, how="all").sort_index()
-    if ended := list(reasons.index[kept & ~measures.priced(history.days[-1])]):
+    if ended := list(symbols[kept & ~measures.priced(history.days[-1])]):
         notes.append(
             f"The prices of {name_symbols(ended)} stop before {format_date(date)}. They are measured on the bars "
             "they have, and are never sampled."
         )
-    left_out = reasons[~kept].to_dict()
+    left_out = dict(zip(symbols[~kept], reasons[~kept]))
     table.attrs = {"features": columns, "left_out": left_out, "ended": ended, "notes": [*notes, *facts.notes]}
     return table
 
@@ -96,7 +97,7 @@ def measured_table(history: History, measures: Measures, known: pd.DataFrame) ->
 
 def reasons_to_leave_out(
     table: pd.DataFrame, measures: Measures, features: Sequence[str], min_history_years: float
-) -> pd.Series:
+) -> Array:
     """For each symbol, why it cannot be clustered on `features`; empty text if it can."""
     reasons = np.full(len(table), "", object)
     for name in (name for name in features if name in FUNDAMENTALS):
@@ -107,4 +108,4 @@ def reasons_to_leave_out(
     needed = np.maximum(np.round(min_history_years * measures.bars_a_year), 3)
     for row in np.flatnonzero(measures.bars < needed):
         reasons[row] = f"it has {measures.bars[row]:,.0f} bars and needs {needed[row]:,.0f}"
-    return pd.Series(reasons, table.index, object)
+    return reasons

@@ -66,11 +66,12 @@ def group_assets(
     scale = scale_for(values, names, settings)
     points = scale.apply(values)
     k, curve = settings.n_clusters, None
-    if isinstance(k, str) or thorough:
-        most = min(settings.max_clusters, max(len(points) // 2, 2))
-        ks = {*range(2, most + 1), 2 if isinstance(k, str) else k}
-        choice = choose_k(points, ks, k if isinstance(k, str) else "elbow", settings.seed)
-        k, curve = choice.k if isinstance(k, str) else k, choice.curve
+    ks = range(2, min(settings.max_clusters, max(len(points) // 2, 2)) + 1)
+    if isinstance(k, str):
+        choice = choose_k(points, ks, k, settings.seed)
+        k, curve = choice.k, choice.curve
+    elif thorough:
+        curve = choose_k(points, [*ks, k], seed=settings.seed).curve
     fit = fit_kmeans(points, k, settings.seed, _THOROUGH_RESTARTS if thorough else RESTARTS)
     _, firsts, sizes = np.unique(fit.labels, return_index=True, return_counts=True)
     order = np.lexsort((firsts, -sizes))

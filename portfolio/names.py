@@ -41,21 +41,27 @@ def _by_company(table: pd.DataFrame, symbols: pd.Index) -> str:
 
 
 def _by_level(features: Sequence[str], levels: Array, extreme: float) -> str:
-    words = [
-        f"{'very ' * int(abs(level) > extreme)}{'high' if level > 0 else 'low'} {LABELS.get(name, name)}"
-        if abs(level) > _NOTABLE
-        else f"mid {LABELS.get(name, name)}"
-        for name, level in zip(features, levels)
-    ]
+    words = [f"{_level_word(level, extreme)} {LABELS.get(name, name)}" for name, level in zip(features, levels)]
     if len(words) > 2:
         words = [word for word in words if not word.startswith("mid ")] or ["near the median"]
     return _style(dict(zip(features, levels))) + ", ".join(words)
 
 
+def _level_word(level: float, extreme: float) -> str:
+    if abs(level) <= _NOTABLE:
+        return "mid"
+    word = "high" if level > 0 else "low"
+    return f"very {word}" if abs(level) > extreme else word
+
+
 def _style(levels: dict[str, float]) -> str:
     """Value is cheap and pays no less than most. Growth is dear and pays no more."""
     prices = [levels[name] for name in ("pe", "price_to_book") if name in levels]
-    dear, pays = np.mean(prices or 0.0), levels.get("dividend_yield", levels.get("dividend_rate", 0.0))
-    if not prices or abs(dear - pays) <= _NOTABLE:
+    if not prices:
         return ""
-    return "value: " if dear < 0 <= pays + _NOTABLE and dear < pays else "growth: " * int(dear > _NOTABLE >= pays)
+    dear, pays = np.mean(prices), levels.get("dividend_yield", levels.get("dividend_rate", 0.0))
+    if dear < 0 and pays >= -_NOTABLE and pays - dear > _NOTABLE:
+        return "value: "
+    if dear > _NOTABLE and pays <= _NOTABLE and dear - pays > _NOTABLE:
+        return "growth: "
+    return ""

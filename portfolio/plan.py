@@ -11,8 +11,7 @@ from ..base.arrays import Array
 from ..base.errors import KbarsError
 from ..base.parallel import within_task
 from ..base.progress import track
-from ..data.membership import Membership
-from ..data.timing import dates_of, format_date
+from ..data.timing import dates_of
 from .facts import Facts
 from .history import History
 from .rebalancing import Rebalance, Screen, Universe, cluster_universe, period_of
@@ -26,6 +25,7 @@ class Plan:
     """One method's clusters at each of `steps`; None where no asset was eligible and the account holds cash."""
 
     steps: Array
+    dates: pd.DatetimeIndex
     rebalances: list[Rebalance | None]
 
     def draw(self, draws: Array, history: History, exposure: float) -> Holdings:
@@ -38,11 +38,12 @@ class Plan:
 
     def under(self, settings: PortfolioSettings) -> "Plan":
         """The same clusters, to be drawn from with other quotas, weights or lots."""
-        return Plan(self.steps, [each and replace(each, settings=settings) for each in self.rebalances])
+        return replace(self, rebalances=[each and replace(each, settings=settings) for each in self.rebalances])
 
     def by_lot(self) -> "Plan":
         """The same clusters without any score, which would make all draws one portfolio."""
-        return Plan(self.steps, [each and replace(each, ranks=np.zeros_like(each.ranks)) for each in self.rebalances])
+        unranked = [each and replace(each, ranks=np.zeros_like(each.ranks)) for each in self.rebalances]
+        return replace(self, rebalances=unranked)
 
     def equal_weights(self, n_symbols: int) -> Array:
         """Weights of shape (rebalances, symbols) that hold all of each universe equally."""
@@ -113,42 +114,16 @@ def make_plans(
     for step, found in universes(history, screen, next(iter(methods.values())).rebalance, shown=not within_task()):
         steps.append(step)
         for name, settings in methods.items():
-            universe = _with_sectors(found[0], sectors) if found and sectors and name == "sector" else None
-            rebalances[name].append(found and cluster_universe(universe or found[0], found[1], settings))
-    return {name: Plan(np.array(steps), rebalances[name]) for name in methods}
+            if found is None:
+                rebalances[name].append(None)
+                continue
+            universe, returns = found
+            if name == "sector" and sectors is not None:
+                universe = _with_sectors(universe, sectors)
+            rebalances[name].append(cluster_universe(universe, returns, settings))
+    return {name: Plan(np.array(steps), dates_of(history.days[steps]), rebalances[name]) for name in methods}
 
 
 def _with_sectors(universe: Universe, sectors: Facts) -> Universe:
     known, _ = sectors.best_known(dates_of(np.array([universe.day]))[0])
     return replace(universe, table=universe.table.assign(sector=known["sector"].to_numpy()[universe.columns]))
-
-
-def coverage(plan: Plan, history: History) -> pd.DataFrame:
-    """At each rebalance: the index's `members`, how many were `priced`, that `share`, and how many were `eligible`."""
-    found = [each and each.universe for each in plan.rebalances]
-    rows = [(each.members, each.priced, len(each.columns)) if each else (None, None, 0) for each in found]
-    table = pd.DataFrame(rows, dates_of(history.days[plan.steps]), ["members", "priced", "eligible"], dtype=float)
-    return table.assign(share=table["priced"] / table["members"])
-
-
-def survivorship_notes(plan: Plan, history: History, membership: Membership | None) -> tuple[bool, list[str]]:
-    """Whether only survivors could be held, and what a reader must know of that and of the index's coverage."""
-    ever = plan.equal_weights(len(history.symbols)).any(axis=0)
-    last = history.days[len(history.days) - 1 - np.isfinite(history.closes[::-1]).argmax(axis=0)][ever]
-    table, notes, cause = coverage(plan, history), [], ""
-    if (last >= min(history.days[-1] - 14, history.days[-2])).all():
-        cause = f"all {len(last):,} eligible symbols have prices up to the end, so none failed or was bought out"
-    elif membership is not None and membership.survivors_only:
-        cause = "nobody ever leaves the index's list, so those that were dropped from it are missing"
-    if survivors := bool(cause):
-        notes.append(f"Survivors only: {cause}. Returns look better than they were, for every method alike.")
-    if (shares := table["share"].dropna()).empty:
-        notes.append("No index membership was given, so a symbol can be held before it joined any index.")
-    elif shares.min() < 1:
-        notes.append(
-            f"Of the index's members, {shares.mean():.0%} had prices at the average rebalance, and only "
-            f"{shares.min():.0%} on {format_date(shares.idxmin())}. The rest could not be held."
-        )
-    if len(idle := table.index[table["eligible"] == 0]):
-        notes.append(f"No asset was eligible at {len(idle):,} rebalances, from {format_date(idle[0])}: all held cash.")
-    return survivors, notes

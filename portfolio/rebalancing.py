@@ -21,7 +21,7 @@ from .grouping import Grouping, group_assets, reasons_to_set_aside
 from .history import History
 from .names import name_clusters
 from .picking import pick_names, preference
-from .settings import PortfolioSettings
+from .settings import UNCLUSTERED, PortfolioSettings
 from .weighting import weigh
 
 _MONTHS = {"monthly": 1, "quarterly": 3, "half-yearly": 6, "yearly": 12}
@@ -128,7 +128,7 @@ class Screen:
         measures = window.measure()
         table = measured_table(window, measures, self.facts.known_then(date))
         years = min(settings.min_history_years, settings.lookback_years / 2)
-        reasons = reasons_to_leave_out(table, measures, settings.features, years).to_numpy(copy=True)
+        reasons = reasons_to_leave_out(table, measures, settings.features, years)
         reasons = np.where(reasons == "", reasons_to_set_aside(table, settings), reasons)
         priced, (listed, members) = measures.priced(day), self.facts.members(date)
         reasons[~priced], reasons[~listed] = "it has no recent price", "it is not in the index"
@@ -154,16 +154,17 @@ class Screen:
 def cluster_universe(universe: Universe, returns: Array, settings: PortfolioSettings) -> Rebalance:
     """Group the universe as `settings` say."""
     table, grouping = universe.table, None
-    if settings.method == "correlation":
-        points = factor_correlations(returns)
-        grouping = group_assets(points, [FACTOR_PREFIX] * points.shape[1], settings)
-    elif settings.method not in ("sector", "random"):
-        grouping = group_assets(table[list(settings.features)].to_numpy(float), settings.features, settings, clip=True)
-    if grouping is not None:
-        labels, distances = grouping.labels, grouping.distances
-    else:
+    if settings.method in UNCLUSTERED:
         labels = _sectors(table)[0] if settings.method == "sector" else np.zeros(len(table), int)
         distances = np.zeros(len(table))
+    else:
+        if settings.method == "correlation":
+            values = factor_correlations(returns)
+            names = [FACTOR_PREFIX] * values.shape[1]
+        else:
+            values, names = np.column_stack([table[name] for name in settings.features]), settings.features
+        grouping = group_assets(values, names, settings, clip=True)
+        labels, distances = grouping.labels, grouping.distances
     ranks = preference(table, distances, settings.pick)
     return Rebalance(universe, settings, labels, ranks, table["volatility"].to_numpy(), grouping)
 

@@ -12,7 +12,8 @@ DEFAULT_UNIVERSE = "sample:stocks"
 PRICE_FEATURES = ("return", "volatility")
 FUNDAMENTALS = ("pe", "dividend_yield", "dividend_rate", "price_to_book", "market_cap")
 FEATURES = (*PRICE_FEATURES, *FUNDAMENTALS)
-GROUPINGS = ("correlation", "sector", "random")  # ways to group that stand alone, in place of a list of features
+UNCLUSTERED = ("sector", "random")  # ways to group a portfolio without k-means
+GROUPINGS = ("correlation", *UNCLUSTERED)  # each stands alone, in place of a list of features
 SCALINGS = ("robust", "standard", "max-abs", "none")
 ALLOCATIONS = ("proportional", "equal")
 OPTIMISERS = ("hrp", "min-variance", "risk-parity", "max-diversification")
@@ -193,7 +194,7 @@ class PortfolioSettings(FeatureSettings, ClusterSettings, SampleSettings):
             require_choice("Each feature in bounds", name, FEATURES)
         if isinstance(self.pick, str):
             require_choice("pick", self.pick.removeprefix("-"), ("random", "centroid", *FEATURES))
-        if self.pick == "centroid" and self.method in ("sector", "random"):
+        if self.pick == "centroid" and self.method in UNCLUSTERED:
             raise KbarsError(f"Grouping by {self.method} has no centroids. Pick at random or by a score.")
 
     @property

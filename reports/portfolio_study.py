@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ..data.timing import format_date
-from ..runs.portfolios import RUN_NAMES, PortfolioStudy
+from ..runs.portfolio_result import RUN_NAMES, PortfolioStudy
 from ..runs.result import Table
 from .page import Page, Section, Tearsheet
 from .performance import equity_figure, yearly_figure

@@ -71,17 +71,18 @@ class AssetClusters(Result):
         shown = [name for name in FEATURE_FORMATS if name in clusters.features] or ["return", "volatility"]
         outliers = clusters.assets.loc[list(clusters.outliers), shown].assign(reason=list(clusters.outliers.values()))
         described = clusters.describe().loc[:, ["name", "size", *shown, "typical"]]
-        return [
-            feature_table("Clusters, by their medians", described),
-            *[feature_table("Outliers", outliers.rename_axis("outlier"))] * bool(len(outliers)),
-        ]
+        tables = [feature_table("Clusters, by their medians", described)]
+        if len(outliers):
+            tables.append(feature_table("Outliers", outliers.rename_axis("outlier")))
+        return tables
 
     def _facts(self) -> dict[str, Any]:
         clusters, marked = self.clusters, self.return_outliers
         assets = clusters.assets.to_dict("index")
         for symbol, row in assets.items():
-            row |= {"cluster": None if row["cluster"] == OUTLIER else row["cluster"]}
             row["outlier"] = clusters.outliers.get(symbol)
+            if row["cluster"] == OUTLIER:
+                row["cluster"] = None
         described = clusters.describe().assign(centroid=clusters.centroids.to_dict("records"))
         return {
             "start": self.span[0],

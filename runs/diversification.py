@@ -90,7 +90,9 @@ def sharpe_rank(sharpe: float, chance: Draws) -> float:
     return (1 + int((chance.metrics["sharpe"] >= sharpe - 1e-9).sum())) / (1 + len(chance.metrics))
 
 
-def earnings_verdict(ours: Mapping[str, float], benchmark: Mapping[str, float], chance: Draws) -> Verdict:
+def earnings_verdict(
+    ours: Mapping[str, float], benchmark: Mapping[str, float], chance: Draws, survivors_only: bool
+) -> Verdict:
     """Yes only if the headline stands out among the random draws and also beats the whole universe."""
     p_value, n_draws = sharpe_rank(ours["sharpe"], chance), len(chance.metrics)
     reason = (
@@ -98,6 +100,8 @@ def earnings_verdict(ours: Mapping[str, float], benchmark: Mapping[str, float], 
         f"portfolios did as well (p = {p_value:.3f}). The equal-weighted universe had {benchmark['sharpe']:.2f}. "
         "This is one draw, fixed by the seed: another seed holds other names."
     )
+    if survivors_only:
+        reason += " The universe holds survivors only, which flatters every return."
     stands_out = p_value <= SIGNIFICANCE and ours["sharpe"] > benchmark["sharpe"]
     answer = "Unknown" if n_draws < _FEWEST_DRAWS else "Yes" if stands_out else "No"
     return Verdict("Did the headline portfolio earn more than chance?", answer, reason)

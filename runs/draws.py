@@ -1,7 +1,7 @@
 """Thousands of sampled portfolios, each traded on the ledger."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -39,11 +39,27 @@ class Draws:
     volatility_by_quarter: pd.DataFrame
 
 
+def history_of(market: Market) -> History:
+    """The market's closes."""
+    return History(market.symbols, market.days, market.closes)
+
+
+def ever_held(holdings: Holdings, draw: int) -> Array:
+    """The columns that one draw holds at any time, ascending."""
+    return np.unique(np.concatenate([picks[draw] for picks, _ in holdings]))
+
+
+def narrowed(market: Market, columns: Array) -> Market:
+    """These symbols alone, on the same steps."""
+    closes, fills = market.closes.take(columns, axis=1), market.fills.take(columns, axis=1)
+    return replace(market, symbols=[market.symbols[column] for column in columns], closes=closes, fills=fills)
+
+
 class Scorer:
     """Trades and scores draws of any plan that rebalances at `steps`."""
 
     def __init__(self, market: Market, account: Account, steps: Array, periods_per_year: float) -> None:
-        self.history = History(market.symbols, market.days, market.closes)
+        self.history = history_of(market)
         self._market, self._account, self._steps, self._periods = market, account, steps, periods_per_year
         dates = pd.Series(market.dates[steps[0] + 1 :]).dt
         self._years = np.unique(dates.year, return_index=True)
@@ -53,15 +69,9 @@ class Scorer:
 
     def curve(self, holdings: Holdings, draw: int) -> Curve:
         """One draw's account. The ledger is given only the symbols that it ever holds."""
-        market, columns = self._market, np.unique(np.concatenate([picks[draw] for picks, _ in holdings]))
-        own = Market(
-            [market.symbols[column] for column in columns],
-            market.dates,
-            market.days,
-            market.closes.take(columns, axis=1),
-            market.fills.take(columns, axis=1),
-        )
-        return run_ledger(own, Targets(self._steps, weight_rows(holdings, draw, columns), False), self._account)
+        columns = ever_held(holdings, draw)
+        targets = Targets(self._steps, weight_rows(holdings, draw, columns), equal_slices=False)
+        return run_ledger(narrowed(self._market, columns), targets, self._account)
 
     def score(self, plan: Plan, draws: Array) -> Draws:
         """The numbered `draws` of `plan`."""

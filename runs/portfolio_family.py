@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..base.settings import split_settings
+from ..portfolio.coverage import survivorship_notes
 from ..portfolio.history import History
-from ..portfolio.plan import Holdings, Plan, for_method, make_plans, survivorship_notes, universes, weight_rows
+from ..portfolio.plan import Holdings, Plan, for_method, make_plans, universes, weight_rows
 from ..portfolio.rebalancing import Screen
 from ..portfolio.settings import DEFAULT_UNIVERSE, PortfolioSettings
 from ..strategies.market import Targets
+from .draws import history_of
 from .portfolios import load_inputs
 from .search import Family, Placebo, Setting, Universe
 
@@ -71,17 +73,21 @@ class PortfolioFamily(Family):
         return load_inputs(given)
 
     def first_step(self, universe: Universe, setting: Setting) -> int:
-        history, settings = _history(universe), PortfolioSettings(**setting)
+        history, settings = history_of(universe.market), PortfolioSettings(**setting)
         return next(universes(history, Screen(history.symbols, settings, **universe.inputs), settings.rebalance))[0]
 
     def fit(self, universe: Universe, setting: Setting) -> _Model:
-        history, settings = _history(universe), PortfolioSettings(**setting)
+        history, settings = history_of(universe.market), PortfolioSettings(**setting)
         screen = Screen(history.symbols, settings, **universe.inputs)
         plans = make_plans(history, screen, {"clustered": settings, "random": for_method(settings, "random")})
         return _Model(plans["clustered"], plans["random"], screen.facts.notes)
 
     def targets(self, universe: Universe, model: _Model, setting: Setting, placebo: Placebo | None) -> Targets:
-        history, settings, exposure = _history(universe), PortfolioSettings(**setting), universe.account.max_exposure
+        history, settings, exposure = (
+            history_of(universe.market),
+            PortfolioSettings(**setting),
+            universe.account.max_exposure,
+        )
         if placebo is None:
             holdings, row = model.clustered.under(settings).draw(np.zeros(1), history, exposure), 0
         else:
@@ -104,12 +110,8 @@ class PortfolioFamily(Family):
         return Targets(model.random.steps, model.random.equal_weights(len(universe.prices)), equal_slices=False)
 
     def notes(self, universe: Universe, model: _Model, setting: Setting) -> list[str]:
-        _, bias = survivorship_notes(model.random, _history(universe), universe.inputs.get("membership"))
+        _, bias = survivorship_notes(model.random, history_of(universe.market), universe.inputs.get("membership"))
         return [*bias, *model.notes]
-
-
-def _history(universe: Universe) -> History:
-    return History(universe.market.symbols, universe.market.days, universe.market.closes)
 
 
 FAMILY = PortfolioFamily()

@@ -1,7 +1,7 @@
 """The portfolio study: one cluster portfolio in backtrader, among thousands of others on the ledger."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -14,126 +14,24 @@ from ..base.settings import split_settings
 from ..data.load import DateLike, Source, load_prices
 from ..data.prices import Prices, name_symbols
 from ..data.timing import format_date, periods_per_year
+from ..portfolio.coverage import coverage, survivorship_notes
 from ..portfolio.facts import Facts
 from ..portfolio.grouping import unknown_exclusions
 from ..portfolio.history import History
 from ..portfolio.picking import count_names
-from ..portfolio.plan import Plan, coverage, for_method, make_plans, survivorship_notes
+from ..portfolio.plan import Holdings, Plan, for_method, make_plans, weight_rows
 from ..portfolio.rebalancing import Screen
-from ..portfolio.settings import DEFAULT_UNIVERSE, DRAWS, MAX_DRAWS, PortfolioSettings
+from ..portfolio.settings import DEFAULT_UNIVERSE, DRAWS, MAX_DRAWS, UNCLUSTERED, PortfolioSettings
 from ..strategies.ledger import run_ledger
 from ..strategies.market import Market, Targets
-from ..strategies.portfolio import ClusterPortfolioStrategy
 from ..strategies.settings import Account
-from .diversification import Comparison, compare, diversification_verdict, earnings_verdict, sharpe_rank
-from .draws import Draws, Scorer, run_draws
+from .diversification import compare
+from .draws import Scorer, ever_held, history_of, narrowed, run_draws
 from .engine import Engine, Run
-from .metrics import METRIC_FORMATS, metrics
-from .result import Result, Table, Verdict, describe_data
+from .metrics import metrics
+from .portfolio_result import PortfolioStudy
 
-RUN_NAMES = {"portfolio": "Portfolio", "equal_weight": "Equal-weighted universe"}
-_QUANTILES = {"p5": 0.05, "median": 0.5, "p95": 0.95}
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class PortfolioStudy(Result):
-    """What `portfolio_study` found. Every figure starts at the first rebalance.
-
-    Attributes
-    ----------
-    run : Run
-        The headline portfolio in backtrader: draw 0 of `method`.
-    equity, metrics : DataFrame
-        Of `portfolio`, and of `equal_weight`, which holds all of each universe and is kept on the ledger.
-    draws, comparisons : dict
-        By method: its `Draws`, and how they compare with the `random` ones.
-    holdings : DataFrame
-        By date of rebalance, a row for each name chosen: `symbol`, `weight` and the `cluster`'s name.
-    today : DataFrame
-        By symbol, at the last bar: `cluster`, `target_weight`, the `weight` it has drifted to, `shares`,
-        `close`, and `since` when it has been held.
-    stability : DataFrame
-        By date and method, the adjusted Rand index against the rebalance before.
-    coverage : DataFrame
-        By date: the index's `members`, how many were `priced`, that `share`, and how many were `eligible`.
-    """
-
-    method: str
-    run: Run
-    equity: pd.DataFrame
-    metrics: pd.DataFrame
-    draws: dict[str, Draws]
-    comparisons: dict[str, Comparison]
-    holdings: pd.DataFrame
-    today: pd.DataFrame
-    stability: pd.DataFrame
-    coverage: pd.DataFrame
-    survivors_only: bool
-    prices: Prices
-    periods_per_year: float
-    settings: dict[str, Any]
-    notes: list[str]
-
-    @property
-    def returns(self) -> pd.DataFrame:
-        """Net returns from each close to the next."""
-        return self.equity.pct_change().iloc[1:]
-
-    @property
-    def by_year(self) -> pd.DataFrame:
-        """The return in each calendar year of both accounts, and of each method's median draw."""
-        returns = self.returns
-        years = pd.DataFrame((1 + returns).groupby(pd.Series(returns.index).dt.year.to_numpy()).prod() - 1)
-        medians = {name: each.return_by_year.median() for name, each in self.draws.items()}
-        return years.assign(**medians).rename_axis("year")
-
-    @property
-    def title(self) -> str:
-        first, last = map(format_date, self.equity.index[[0, -1]])
-        return f"Cluster portfolios from {len(self.prices):,} assets, {first} to {last}"
-
-    @property
-    def verdicts(self) -> list[Verdict]:
-        method = self.method if self.method in self.comparisons else next(iter(self.comparisons))
-        return [
-            diversification_verdict(method, self.draws, self.comparisons),
-            earnings_verdict(self.run.metrics, self.metrics.loc["equal_weight"].to_dict(), self.draws["random"]),
-        ]
-
-    @property
-    def tables(self) -> list[Table]:
-        medians = pd.DataFrame({name: each.metrics.median() for name, each in self.draws.items()}).T
-        formats = {"target_weight": ".1%", "weight": ".1%", "shares": ",.2f", "close": ",.2f"}
-        return [
-            Table("After costs", self.metrics.rename(RUN_NAMES), METRIC_FORMATS),
-            Table("The median draw", medians.rename_axis("median_draw"), {**METRIC_FORMATS, "correlation": ".3f"}),
-            Table("Today's holdings", self.today, formats),
-        ]
-
-    def _facts(self) -> dict[str, Any]:
-        def spread_of(scores: pd.DataFrame) -> dict[Any, Any]:
-            return scores.quantile(list(_QUANTILES.values())).set_axis(list(_QUANTILES)).to_dict()
-
-        return {
-            "start": self.equity.index[0],
-            "end": self.equity.index[-1],
-            "periods_per_year": self.periods_per_year,
-            "method": self.method,
-            **self.metrics.to_dict("index"),
-            "orders": self.run.orders,
-            "draws": {name: spread_of(each.metrics) for name, each in self.draws.items()},
-            "evidence": {
-                "draws": len(self.draws["random"].metrics),
-                "p_value": sharpe_rank(self.run.metrics["sharpe"], self.draws["random"]),
-                "diversification": self.comparisons,
-            },
-            "stability": self.stability.median().to_dict(),
-            "holdings": self.today.to_dict("index"),
-            "survivors_only": self.survivors_only,
-            "coverage": self.coverage.reset_index().to_dict("records"),
-            "settings": self.settings,
-            "data": describe_data(self.prices),
-        }
+__all__ = ["PortfolioStudy", "portfolio_study"]
 
 
 def portfolio_study(
@@ -175,25 +73,26 @@ def portfolio_study(
         fundamentals = sectors
     inputs = load_inputs({"fundamentals": fundamentals, "membership": membership})
     market = Market.from_prices(prices)
-    history = History(market.symbols, market.days, market.closes)
+    history, periods = history_of(market), periods_per_year(market.dates)
     plans, notes = _plan(history, chosen, inputs, sectors)
     plan = plans[chosen.method]
     if len(market.days) - plan.steps[0] < 3:
-        raise KbarsError(f"The first rebalance, {format_date(market.dates[plan.steps[0]])}, is too near the last bar.")
-
-    engine = Engine(prices, market, account, int(plan.steps[0]), periods_per_year(market.dates))
+        raise KbarsError(f"The first rebalance, {format_date(plan.dates[0])}, is too near the last bar.")
     if chosen.optimised and draws > 100:
-        announce(
-            f"The optimiser is fitted up to {draws * len(plans) * len(plan.steps):,} times. Fewer draws is sooner."
-        )
+        fits = draws * len(plans) * len(plan.steps)
+        announce(f"The optimiser is fitted up to {fits:,} times. Fewer draws is sooner.")
+
     by_lot = plans | {chosen.method: plan.by_lot()}
-    drawn = run_draws(Scorer(market, account, plan.steps, engine.periods_per_year), by_lot, draws, chosen.optimised)
-    run = engine.run("the portfolio", ClusterPortfolioStrategy, **vars(chosen), **inputs)
+    drawn = run_draws(Scorer(market, account, plan.steps, periods), by_lot, draws, chosen.optimised)
+    headline = plan.draw(np.zeros(1), history, account.max_exposure)
+    run = _trade(Engine(prices, market, account, int(plan.steps[0]), periods), plan, headline)
     everything = Targets(plan.steps, plan.equal_weights(len(prices)), equal_slices=False)
     universe = run_ledger(market, everything, replace(account, whole_shares=False))
-    scores = {"portfolio": run.metrics, "equal_weight": metrics(universe, engine.periods_per_year, account.cash_rate)}
-    holdings = _holdings(plan, history, account)
+    scores = {"portfolio": run.metrics, "equal_weight": metrics(universe, periods, account.cash_rate)}
+    holdings = _holdings_table(plan, headline)
+    stability = {name: each.stability() for name, each in plans.items() if name not in UNCLUSTERED}
     survivors, bias = survivorship_notes(plan, history, inputs.get("membership"))
+    weighting = chosen.weighting if isinstance(chosen.weighting, str) else type(chosen.weighting).__name__
     return PortfolioStudy(
         method=chosen.method,
         run=run,
@@ -202,16 +101,13 @@ def portfolio_study(
         draws=drawn,
         comparisons={name: compare(each, drawn["random"]) for name, each in drawn.items() if name != "random"},
         holdings=holdings,
-        today=_today(holdings, market.dates[plan.steps], run, prices),
-        stability=pd.DataFrame(
-            {name: each.stability() for name, each in plans.items() if name not in ("random", "sector")},
-            market.dates[plan.steps],
-        ),
-        coverage=coverage(plan, history),
+        today=_today(holdings, plan.dates, run, prices),
+        stability=pd.DataFrame(stability, plan.dates),
+        coverage=coverage(plan),
         survivors_only=survivors,
         prices=prices,
-        periods_per_year=engine.periods_per_year,
-        settings={**vars(chosen), **_printable(chosen), "draws": draws, **asdict(account)},
+        periods_per_year=periods,
+        settings={**vars(chosen), "weighting": weighting, "draws": draws, **asdict(account)},
         notes=[*bias, *_selection_notes(plan, chosen, run), *run.notes("the portfolio"), *notes, *prices.notes],
     )
 
@@ -219,10 +115,6 @@ def portfolio_study(
 def load_inputs(given: Mapping[str, Any]) -> dict[str, Any]:
     """Read whichever of `fundamentals` and `membership` are given."""
     return {name: getattr(data, f"load_{name}")(source) for name, source in given.items() if source is not None}
-
-
-def _printable(settings: PortfolioSettings) -> dict[str, str]:
-    return {} if isinstance(settings.weighting, str) else {"weighting": type(settings.weighting).__name__}
 
 
 def _plan(
@@ -233,14 +125,14 @@ def _plan(
     lookup = None
     if settings.method != "sector" and (sectors is not None or screen.facts.has("sector")):
         lookup = screen.facts if sectors is None else Facts(history.symbols, sectors, None, ["sector"])
-    others = ["return-volatility", "correlation", *["sector"] * (lookup is not None), "random"]
-    methods = {settings.method: settings} | {
-        name: for_method(settings, name) for name in others if name != settings.method
-    }
+    methods = {settings.method: settings}
+    for name in ("return-volatility", "correlation", "sector", "random"):
+        if name not in methods and (name != "sector" or lookup is not None):
+            methods[name] = for_method(settings, name)
     plans = make_plans(history, screen, methods, lookup)
     notes = [*unknown_exclusions(history.symbols, settings), *screen.facts.notes]
     if lookup is not None and (first := plans["sector"].rebalances[0]):
-        known = lookup.known_then(coverage(plans["sector"], history).index[0])["sector"].iloc[first.universe.columns]
+        known = lookup.known_then(plans["sector"].dates[0])["sector"].iloc[first.universe.columns]
         if hindsight := int(first.universe.table["sector"].count() - known.count()):
             notes.append(
                 f"At the first rebalance the sectors of {hindsight:,} assets were undated, later or old, so the "
@@ -249,14 +141,26 @@ def _plan(
     return plans, notes
 
 
-def _holdings(plan: Plan, history: History, account: Account) -> pd.DataFrame:
-    dates, rows = coverage(plan, history).index, []
-    for date, each, (picks, weights) in zip(
-        dates, plan.rebalances, plan.draw(np.zeros(1), history, account.max_exposure)
-    ):
-        if each:
-            names, labels = each.names, dict(zip(each.universe.columns.tolist(), each.labels))
-            rows += [(date, history.symbols[n], weight, names[labels[n]]) for n, weight in zip(picks[0], weights[0])]
+def _trade(engine: Engine, plan: Plan, headline: Holdings) -> Run:
+    """Run the headline in backtrader, whose time goes on feeds: so it gets only those that the headline holds.
+
+    A few more may be needed to have a bar on every date, since those are backtrader's steps.
+    """
+    columns, has_bar = ever_held(headline, 0), ~np.isnan(engine.market.closes)
+    while (missing := ~has_bar[:, columns].any(axis=1)).any():
+        columns = np.union1d(columns, has_bar[missing].sum(axis=0).argmax())
+    market = narrowed(engine.market, columns)
+    narrow = replace(engine, prices={symbol: engine.prices[symbol] for symbol in market.symbols}, market=market)
+    return narrow.follow("the portfolio", Targets(plan.steps, weight_rows(headline, 0, columns), equal_slices=False))
+
+
+def _holdings_table(plan: Plan, headline: Holdings) -> pd.DataFrame:
+    rows = []
+    for date, rebalance, (picks, weights) in zip(plan.dates, plan.rebalances, headline):
+        if rebalance:
+            names, picked = rebalance.names, np.isin(rebalance.universe.columns, picks[0])
+            symbols, labels = rebalance.universe.table.index[picked], rebalance.labels[picked]
+            rows += [(date, symbol, weight, names[label]) for symbol, weight, label in zip(symbols, weights[0], labels)]
     return pd.DataFrame(rows, columns=["date", "symbol", "weight", "cluster"]).set_index("date")
 
 
@@ -287,4 +191,6 @@ def _selection_notes(plan: Plan, settings: PortfolioSettings, run: Run) -> list[
             "Only the headline portfolio uses the pick that was asked for. Every method's draws pick by lot, so that "
             "their differences come from the grouping alone."
         )
-    return notes + ["The portfolio never traded."] * (not run.orders.filled)
+    if not run.orders.filled:
+        notes.append("The portfolio never traded.")
+    return notes

@@ -124,6 +124,13 @@ def test_outliers_by_sigma_bounds_and_name_are_each_listed():
     assert not cluster_assets(table, 2, outlier_sigmas=None).outliers
 
 
+def test_a_notebook_shows_the_clusters_with_symbols_as_text():
+    found = cluster_assets(corners(2, pe=[10, 30]).rename(index="<{}>".format), 2, exclude=["<S000>"])
+    shown = found._repr_html_()
+    assert "<table" in shown and "&lt;S001&gt;" in shown and "Outliers: &lt;S000&gt;" in shown and "<S0" not in shown
+    assert repr(found).endswith("Outliers: <S000>")
+
+
 def test_the_order_and_form_of_the_input_do_not_matter():
     prices = simulate_prices(300, 12)
     long = pd.concat(dict(prices), names=["symbol"]).reset_index()

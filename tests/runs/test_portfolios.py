@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from harness import run
 from universes import industries, ragged, snapshots
 
 from kbars.base.errors import KbarsError
@@ -15,7 +16,8 @@ from kbars.portfolio.plan import make_plans
 from kbars.portfolio.rebalancing import Screen
 from kbars.runs import portfolio_study
 from kbars.runs.draws import Scorer
-from kbars.strategies import Account, Market
+from kbars.runs.engine import Engine
+from kbars.strategies import Account, ClusterPortfolioStrategy, Market
 
 PRICES = ragged(simulate_prices(460, 10))
 SPELLS = pd.DataFrame({"symbol": [*PRICES, "GONE"], "start": "1999-01-01", "end": [None] * 9 + ["2001-02-01", None]})
@@ -41,13 +43,37 @@ def twin_of(prices, settings, **inputs):
         {"weighting": "hrp", "rebalance": "half-yearly", "max_weight": 0.22},
     ],
 )
-def test_the_backtrader_run_equals_its_ledger_twin(settings):
+def test_the_headline_equals_the_strategy_on_all_feeds_and_its_ledger_twin(settings):
     inputs = {"membership": SPELLS, "fundamentals": snapshots(PRICES, ["2000-01-01", "2001-01-01"])}
     study = portfolio_study(PRICES, draws=1, **inputs, **settings)
     curve, scores = twin_of(PRICES, settings, **inputs)
     np.testing.assert_allclose(study.run.equity, curve.equity, rtol=1e-9)
     assert scores.metrics.iloc[0].drop("correlation").to_dict() == pytest.approx(study.run.metrics)
     assert study.run.orders.filled >= 10 and not study.run.orders.refused
+    assert_the_strategy_trades_alike(study, settings, **inputs)
+
+
+def assert_the_strategy_trades_alike(study, settings, **inputs):
+    chosen, account = split_settings(settings, PortfolioSettings, Account)
+    market = Market.from_prices(study.prices)
+    engine = Engine(study.prices, market, account, market.dates.get_loc(study.equity.index[0]), 252)
+    whole = engine.run("the strategy", ClusterPortfolioStrategy, **vars(chosen), **inputs)
+    np.testing.assert_allclose(study.run.equity, whole.equity, rtol=1e-12)
+    pd.testing.assert_frame_equal(study.run.fills, whole.fills)
+    assert study.run.orders == whole.orders
+
+
+def test_dates_that_no_holding_has_are_still_steps():
+    prices = {**PRICES, "WEEKENDS": simulate_prices(400, frequency="D")["SIM"]}
+    settings = {"exclude": ["WEEKENDS"], "n_names": 2}
+    assert_the_strategy_trades_alike(portfolio_study(prices, draws=1, **settings), settings)
+
+
+def test_each_holding_has_its_own_weight_whatever_the_order_of_the_symbols():
+    study = portfolio_study(dict(reversed(list(PRICES.items()))), draws=1)
+    strategy, _ = run(study.prices, ClusterPortfolioStrategy)
+    expected = strategy.holdings.stack()[lambda weights: weights > 0]
+    assert study.holdings.set_index("symbol", append=True)["weight"].to_dict() == pytest.approx(expected.to_dict())
 
 
 def test_the_equal_weighted_universe_equals_a_backtrader_run_that_holds_everything():
@@ -123,7 +149,8 @@ def test_it_says_who_could_be_held():
         [10, 8, 8],
     ]
     assert "had prices at the average rebalance" in study.notes[0]
-    assert portfolio_study(simulate_prices(300, 4), draws=1).notes[0].startswith("Survivors only")
+    survivors = portfolio_study(simulate_prices(300, 4), draws=1)
+    assert survivors.notes[0].startswith("Survivors only") and "survivors only" in survivors.verdicts[1].reason
 
 
 def test_survivors_are_judged_among_those_who_could_be_held():
