@@ -14,7 +14,7 @@ from ..base.settings import split_settings
 from ..data.load import DateLike, Source, load_prices
 from ..data.prices import Prices, name_symbols
 from ..data.settings import DEFAULT_SAMPLE
-from ..data.timing import format_date, periods_per_year
+from ..data.timing import format_date
 from ..indicators.settings import CandleSettings
 from ..strategies.followon import FollowOnStrategy
 from ..strategies.forecasts import Forecasts
@@ -24,7 +24,7 @@ from ..strategies.weights import WeightStrategy
 from .engine import Engine, Run, returns_by_year
 from .evidence import Evidence, draw_shifts, ledger_sharpe, weigh_evidence
 from .labelling import forecast_symbols
-from .metrics import METRIC_FORMATS
+from .metrics import METRIC_FORMATS, scored_periods
 from .result import Result, Table, Verdict, describe_data
 from .settings import MAX_PLACEBOS, PLACEBOS, STRATEGY
 from .verdicts import against_buy_and_hold, against_luck
@@ -40,6 +40,7 @@ _FLAGS = ("adopted", "refitted")
 class _Method(NamedTuple):
     """All that differs between the strategies: their settings, their class, and how symbols get forecasts."""
 
+    name: str
     settings: Any
     strategy: type[WeightStrategy]
     forecast: Callable[..., tuple[dict[str, Forecasts], list[str]]]
@@ -48,12 +49,12 @@ class _Method(NamedTuple):
 def _find_method(strategy: str) -> _Method:
     require_choice("strategy", strategy, ("follow-on", "patterns"))
     if strategy == "follow-on":
-        return _Method(CandleSettings, FollowOnStrategy, forecast_symbols)
+        return _Method(strategy, CandleSettings, FollowOnStrategy, forecast_symbols)
     from ..indicators.pattern_settings import PatternSettings
     from ..strategies.patterns import PatternStrategy
     from .pattern_labelling import forecast_patterns
 
-    return _Method(PatternSettings, PatternStrategy, forecast_patterns)
+    return _Method(strategy, PatternSettings, PatternStrategy, forecast_patterns)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -170,15 +171,16 @@ def backtest(
         Any field of `CandleSettings` (for patterns, `PatternSettings`), `RuleSettings` or `Account`, such as
         `n_clusters`, `rule` or `cost_bps`.
     """
-    with workers(jobs, scheduler):
-        return _backtest(strategy, lambda: load_prices(source, start, end), placebos, settings)
-
-
-def _backtest(name: str, load: Callable[[], Prices], placebos: int, settings: Mapping[str, Any]) -> BacktestResult:
-    method = _find_method(name)
+    method = _find_method(strategy)
     model, rule, account = split_settings(settings, method.settings, RuleSettings, Account)
     require_whole("placebos", placebos, 0, MAX_PLACEBOS)
-    loaded = load()  # only once the settings are known to be good
+    with workers(jobs, scheduler):
+        return _backtest(load_prices(source, start, end), method, model, rule, account, placebos)
+
+
+def _backtest(
+    loaded: Prices, method: _Method, model: Any, rule: RuleSettings, account: Account, placebos: int
+) -> BacktestResult:
     forecasts, left_out = method.forecast(loaded, model, spare_bars=2)
     prices = loaded.only(forecasts)
     market = Market.from_prices(prices)
@@ -195,7 +197,7 @@ def _backtest(name: str, load: Callable[[], Prices], placebos: int, settings: Ma
         "no_clusters": slices.targets([each.weights(rule) for each in controls.values()]),
     }
     first = int(targets["strategy"].steps[0])
-    engine = Engine(prices, market, account, first, periods_per_year(market.dates))
+    engine = Engine(prices, market, account, first, scored_periods(market.dates, first))
     columns = getattr(model, "columns", ())
     runs = {
         "strategy": engine.run("the strategy", method.strategy, columns, **asdict(model), **vars(rule)),
@@ -203,22 +205,23 @@ def _backtest(name: str, load: Callable[[], Prices], placebos: int, settings: Ma
         "no_clusters": engine.follow("the control", targets["no_clusters"]),
     }
     shifts = draw_shifts([len(each) for each in weights.values()], placebos, model.seed)
-    decisions = pd.concat(
-        {symbol: each.frame.assign(weight=weights[symbol]) for symbol, each in forecasts.items()},
-        names=["symbol"],
-    )
-    decisions = decisions.astype({"label": int} | {flag: bool for flag in _FLAGS if flag in decisions})
     return BacktestResult(
         runs=runs,
         evidence=weigh_evidence(engine, shifted, shifts, targets["buy_and_hold"]),
-        decisions=decisions.reset_index("symbol").sort_index(kind="stable"),
+        decisions=_decisions(forecasts, weights),
         by_cost=_sharpe_by_cost(engine, targets),
         models={symbol: each.model for symbol, each in forecasts.items()},
         prices=prices,
         periods_per_year=engine.periods_per_year,
-        settings={"strategy": name, **asdict(model), **vars(rule), **asdict(account)},
+        settings={"strategy": method.name, **asdict(model), **vars(rule), **asdict(account)},
         notes=[*_trading_notes(engine, runs, forecasts, rule), *left_out, *prices.notes],
     )
+
+
+def _decisions(forecasts: Mapping[str, Forecasts], weights: Mapping[str, Array]) -> pd.DataFrame:
+    frames = {symbol: each.frame.assign(weight=weights[symbol]) for symbol, each in forecasts.items()}
+    decisions = pd.concat(frames, names=["symbol"]).reset_index("symbol").sort_index(kind="stable")
+    return decisions.astype({"label": int} | {flag: bool for flag in _FLAGS if flag in decisions})
 
 
 def _sharpe_by_cost(engine: Engine, targets: Mapping[str, Targets]) -> pd.DataFrame:

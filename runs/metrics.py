@@ -1,8 +1,10 @@
 """The six summary metrics, as array code over the last axis. They equal quantstats' own."""
 
 import numpy as np
+import pandas as pd
 
 from ..base.arrays import Array
+from ..data.timing import bar_days, day_numbers, periods_per_year
 from ..strategies.ledger import Curve
 from ..strategies.settings import Account
 
@@ -14,6 +16,20 @@ METRIC_FORMATS = {
     "max_drawdown": ".1%",
     "turnover": ",.1f",
 }
+_HOLE_DAYS = 45
+
+
+def scored_periods(dates: pd.Index, first: int = 0) -> float:
+    """The periods per year by which to score an account from `dates[first]` on.
+
+    Money is tied up across a hole in the dates too. Where there is one, this is the bars over the years that passed,
+    so that every yearly figure is of elapsed time.
+    """
+    days = day_numbers(dates)
+    steps = np.diff(days[first:])
+    if steps.max(initial=0) > max(_HOLE_DAYS, 2.5 * bar_days(days)):
+        return 365.25 * len(steps) / float(steps.sum())
+    return periods_per_year(dates)
 
 
 def returns_of(equity: Array) -> Array:
