@@ -58,7 +58,7 @@ def score_forecasts(snapshots: Snapshots, candles: Candles) -> dict[str, float]:
     in place of the label, the fifth of the window in which the running average of the range now lies.
     `p_value` is that of the matrix being no better than the frequencies.
     """
-    from scipy.stats import t as student
+    from scipy.special import stdtr
 
     k, window, prior = snapshots.settings.n_clusters, snapshots.settings.window, snapshots.settings.prior_strength
     ends, blocks = snapshots.ends, []
@@ -79,7 +79,7 @@ def score_forecasts(snapshots: Snapshots, candles: Candles) -> dict[str, float]:
     losses = np.array(blocks)
     gains = losses[:, 0] - losses[:, 1]
     error = gains.std(ddof=1) / np.sqrt(len(gains)) if len(gains) > 1 else np.nan
-    p_value = 1.0 if error < 1e-12 else float(student.sf(gains.mean() / error, len(gains) - 1))
+    p_value = 1.0 if error < 1e-12 else float(stdtr(len(gains) - 1, -gains.mean() / error))  # Student's t
     means = losses.sum(axis=0) / (len(candles.points) - window)
     return {**dict(zip(("frequencies", "matrix", "ewma"), means.tolist())), "p_value": p_value}
 
@@ -101,11 +101,18 @@ def measure_drift(snapshots: Snapshots, points: Array) -> pd.DataFrame:
     stride = int(ends[1] - ends[0]) if len(ends) > 1 else settings.window
     lags = sorted(lag for lag in {int(np.ceil(share * settings.window / stride)) for share in _LAGS} if lag < len(ends))
     rows = [
-        [*_change(points, snapshots.centroids, ends, lag), *_change(shuffled, centroids, ends, lag)] for lag in lags
+        np.column_stack(
+            [_change(points, snapshots.centroids, ends, lag), _change(shuffled, centroids, ends, lag)]
+        ).ravel()
+        for lag in lags
     ]
-    columns = ["relabelled", "matrix_correlation", "relabelled_if_shuffled", "correlation_if_shuffled"]
-    frame = pd.DataFrame(rows, pd.Index([lag * stride for lag in lags], name="bars_later"), columns, dtype=float)
-    return frame.iloc[:, [0, 2, 1, 3]]
+    return drift_frame(np.array(lags) * stride, np.array(rows))
+
+
+def drift_frame(bars_later: Array, values: Array) -> pd.DataFrame:
+    """What `measure_drift` returns, from its index and its values."""
+    columns = ["relabelled", "relabelled_if_shuffled", "matrix_correlation", "correlation_if_shuffled"]
+    return pd.DataFrame(values.reshape(-1, len(columns)), pd.Index(bars_later, int, name="bars_later"), columns)
 
 
 def _change(points: Array, centroids: Sequence[Array] | Array, ends: Array, lag: int) -> tuple[float, float]:

@@ -46,6 +46,11 @@ class StudySettings:
         """How many bars a symbol needs."""
         return FEWEST_BARS if self.window is None else self.window + FEWEST_BARS // 2
 
+    @property
+    def ks(self) -> list[int]:
+        """The numbers of clusters that are scored."""
+        return sorted({*range(2, self.max_clusters + 1), self.n_clusters})
+
     def rolling(self, n_bars: int) -> CandleSettings:
         """The rolling model's settings for a history of this length."""
         window = self.window or min(CandleSettings.window, n_bars // 2)

@@ -1,11 +1,13 @@
 """The candle study of one symbol."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from ..base.arrays import Array
+from ..base.parallel import spread
 from ..clustering.choice import choose_k
 from ..clustering.restarts import fit_kmeans
 from ..data.noise import flip_signs
@@ -13,7 +15,7 @@ from ..indicators.model import bar_rows
 from ..indicators.names import candle_names, feature_names
 from ..indicators.points import count_pairs, describe_candles, nearest_centroids
 from ..indicators.settings import CandleSettings
-from .candle_rolling import Snapshots, measure_drift, score_forecasts, take_snapshots
+from .candle_rolling import Snapshots, drift_frame, measure_drift, score_forecasts, take_snapshots
 from .candle_settings import ROLLING_BARS, StudySettings
 from .dependence import (
     Dependence,
@@ -23,10 +25,13 @@ from .dependence import (
     matrix_dependence,
     size_dependence,
 )
+from .journal import Record
 
 # On the article's bars one start in six finds the best clustering, so 200 all miss it once in 10**15 seeds.
 _STARTS = 200
 _MIRRORINGS = 20
+_TESTS = ("matrix", "size", "direction")
+_BY_K = ["inertia", "silhouette", "frequencies", "matrix", "ewma", "p_value"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,6 +74,38 @@ class SymbolStudy:
     snapshots: Snapshots
     snapshot_dates: pd.Index
 
+    @classmethod
+    def from_record(cls, symbol: str, bars: pd.DataFrame, study: StudySettings, record: Record) -> Self:
+        """Give names and dates to what `measure_symbol` found in these bars."""
+        settings, labels, centroids = study.rolling(len(bars)), record["labels"], record["centroids"]
+        rows, sizes = bar_rows(bars, settings), np.bincount(labels)
+        points, columns = describe_candles(rows, settings).points, list(settings.columns or ("high", "low", "close"))
+        names = cluster_names(centroids, sizes, points, settings)
+        moves = pd.DataFrame(dict(zip(("next_range_bps", "next_body_bps"), _ranges_and_bodies(rows[1:]))))
+        after = moves.groupby(labels[:-1]).mean() * 1e4
+        clusters = [pd.DataFrame({"name": names, "candles": sizes}), pd.DataFrame(centroids, columns=columns), after]
+        by_k = pd.DataFrame(record["by_k"], pd.Index(study.ks, name="k"), _BY_K)
+        snapshots = Snapshots(settings, record["ends"], record["paths"], record["sizes"], record["matrices"])
+        return cls(
+            symbol=symbol,
+            inertia=float(record["inertia"]),
+            candles=pd.DataFrame(points, bars.index, columns).assign(label=labels),
+            clusters=pd.concat(clusters, axis=1).rename_axis("label"),
+            counts=pd.DataFrame(
+                record["counts"], pd.Index(names, name="this candle"), pd.Index(names, name="next candle")
+            ),
+            tests={
+                name: Dependence(float(statistic), _known(p_value), _known(explained))
+                for name, (statistic, p_value, explained) in zip(_TESTS, record["tests"])
+            },
+            mirrored_g=_known(record["mirrored_g"]),
+            by_k=by_k,
+            best_k=_best_k(by_k, int(record["elbow"])),
+            drift=drift_frame(record["bars_later"], record["drift"]),
+            snapshots=snapshots,
+            snapshot_dates=bars.index[_recent(settings)][snapshots.ends - 1],
+        )
+
     @property
     def joint(self) -> pd.DataFrame:
         """Each pair's percentage of all pairs: the article's matrix."""
@@ -92,45 +129,52 @@ class SymbolStudy:
         return {**row[["frequencies", "matrix", "ewma", "p_value"]], **skill}
 
 
-def study_symbol(symbol: str, bars: pd.DataFrame, study: StudySettings) -> SymbolStudy:
-    """Study clean bars that have every feature from their first row on."""
+def measure_symbol(symbol: str, bars: pd.DataFrame, study: StudySettings) -> Record:
+    """The slow part of the study, as arrays that a journal can keep. The bars have every feature on every row."""
     settings = study.rolling(len(bars))
     rows = bar_rows(bars, settings)
-    points = describe_candles(rows, settings).points
+    points, (ranges, bodies) = describe_candles(rows, settings).points, _ranges_and_bodies(rows)
     fit = fit_kmeans(points, study.n_clusters, study.seed, _affordable(_STARTS, 2_000_000, len(bars)))
     order = np.lexsort(fit.centroids.T)
-    labels, centroids, k = np.argsort(order)[fit.labels], fit.centroids[order], len(order)
-    counts, sizes = count_pairs(labels[:-1], labels[1:], k, k), np.bincount(labels)
-    ranges, bodies = np.log(rows[:, 2] / rows[:, 3]), np.log(rows[:, 4] / rows[:, 1])
-
-    names, columns = (
-        cluster_names(centroids, sizes, points, settings),
-        list(settings.columns or ("high", "low", "close")),
+    labels, centroids = np.argsort(order)[fit.labels], fit.centroids[order]
+    counts = count_pairs(labels[:-1], labels[1:], len(order), len(order))
+    tests = (
+        matrix_dependence(counts, study.seed),
+        size_dependence(labels, ranges, study.seed),
+        direction_dependence(labels, bodies, study.seed),
     )
-    after = pd.DataFrame({"next_range_bps": ranges[1:], "next_body_bps": bodies[1:]}).groupby(labels[:-1]).mean() * 1e4
-    clusters = [pd.DataFrame({"name": names, "candles": sizes}), pd.DataFrame(centroids, columns=columns), after]
+    return {
+        "inertia": np.array(fit.inertia),
+        "labels": labels,
+        "centroids": centroids,
+        "counts": counts,
+        "tests": np.array([astuple(test) for test in tests], float),
+        "mirrored_g": np.array(np.nan if settings.columns else _mirrored_g(bars, labels, centroids, settings)),
+        **_measure_rolling(rows[_recent(settings)], settings, study.ks, symbol),
+    }
 
-    recent = rows[-(ROLLING_BARS + settings.window) :]
-    snapshots = take_snapshots(recent, settings, symbol)
-    by_k, best_k = _try_each_k(recent, snapshots, study.max_clusters, symbol)
-    return SymbolStudy(
-        symbol=symbol,
-        inertia=fit.inertia,
-        candles=pd.DataFrame(points, bars.index, columns).assign(label=labels),
-        clusters=pd.concat(clusters, axis=1).rename_axis("label"),
-        counts=pd.DataFrame(counts, pd.Index(names, name="this candle"), pd.Index(names, name="next candle")),
-        tests={
-            "matrix": matrix_dependence(counts, study.seed),
-            "size": size_dependence(labels, ranges, study.seed),
-            "direction": direction_dependence(labels, bodies, study.seed),
-        },
-        mirrored_g=None if settings.columns else _mirrored_g(bars, labels, centroids, settings),
-        by_k=by_k,
-        best_k=best_k,
-        drift=measure_drift(snapshots, describe_candles(recent, settings).points),
-        snapshots=snapshots,
-        snapshot_dates=bars.index[-len(recent) :][snapshots.ends - 1],
-    )
+
+def _measure_rolling(rows: Array, settings: CandleSettings, ks: list[int], symbol: str) -> Record:
+    """Score each k, and follow the rolling model at the study's own."""
+    candles, own = describe_candles(rows, settings), take_snapshots(rows, settings, symbol)
+
+    def score(k: int) -> dict[str, float]:
+        snapshots = own if k == settings.n_clusters else take_snapshots(rows, replace(settings, n_clusters=k), symbol)
+        return score_forecasts(snapshots, candles)
+
+    choice = choose_k(candles.points, ks, "elbow", settings.seed, _affordable(_STARTS, 150_000, len(rows)))
+    by_k = choice.curve.reindex(ks).join(pd.DataFrame(spread(score, ks, "Trying each k"), ks))
+    drift = measure_drift(own, candles.points)
+    return {
+        "by_k": by_k[_BY_K].to_numpy(),
+        "elbow": np.array(choice.k),
+        "bars_later": drift.index.to_numpy(),
+        "drift": drift.to_numpy(),
+        "ends": own.ends,
+        "paths": own.centroids,
+        "sizes": own.sizes,
+        "matrices": own.matrices,
+    }
 
 
 def cluster_names(centroids: Array, sizes: Array, points: Array, settings: CandleSettings) -> list[str]:
@@ -145,21 +189,24 @@ def _affordable(repeats: int, budget_bars: int, n_bars: int) -> int:
     return min(max(budget_bars // n_bars, 3), repeats)
 
 
-def _try_each_k(rows: Array, own: Snapshots, most: int, symbol: str) -> tuple[pd.DataFrame, dict[str, int | None]]:
-    settings = own.settings
-    candles, ks = describe_candles(rows, settings), sorted({*range(2, most + 1), settings.n_clusters})
-    choice = choose_k(candles.points, ks, "elbow", settings.seed, _affordable(_STARTS, 150_000, len(rows)))
-    scores = [
-        score_forecasts(
-            own if k == settings.n_clusters else take_snapshots(rows, replace(settings, n_clusters=k), symbol), candles
-        )
-        for k in ks
-    ]
-    by_k = choice.curve.reindex(pd.Index(ks, name="k")).join(pd.DataFrame(scores, ks))
+def _recent(settings: CandleSettings) -> slice:
+    return slice(-(ROLLING_BARS + settings.window), None)
+
+
+def _ranges_and_bodies(rows: Array) -> tuple[Array, Array]:
+    _, opens, highs, lows, closes = rows.T[:5]
+    return np.log(highs / lows), np.log(closes / opens)
+
+
+def _known(value: Array) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def _best_k(by_k: pd.DataFrame, elbow: int) -> dict[str, int | None]:
     # Log-losses at different k are of different labels. Their gains over the frequencies can be compared.
     gains, silhouettes = by_k["frequencies"] - by_k["matrix"], by_k["silhouette"].dropna()
-    return by_k, {
-        "elbow": choice.k,
+    return {
+        "elbow": elbow,
         "silhouette": int(silhouettes.idxmax()) if len(silhouettes) else None,
         "log_loss": int(gains.idxmax()) if gains.max() > 1e-12 else None,
     }

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import KbarsError
-from ..base.parallel import spread, workers
+from ..base.parallel import workers
 from ..base.settings import split_settings
 from ..data.fills import fill_prices
 from ..data.load import DateLike, Source, load_prices
@@ -15,8 +15,9 @@ from ..data.prices import OHLC, Prices, name_symbols, require_columns
 from ..data.timing import day_numbers, format_date
 from ..indicators.model import CandleModel, bar_rows
 from .candle_settings import FEWEST_BARS, ROLLING_BARS, STUDY_SAMPLE, StudySettings
-from .candle_symbol import SymbolStudy, study_symbol
+from .candle_symbol import SymbolStudy, measure_symbol
 from .candle_verdicts import verdicts_for_many, verdicts_for_one
+from .journal import Journal, Record, journal_key
 from .result import Result, Table, Verdict, describe_data
 
 IN_SAMPLE = (
@@ -119,21 +120,38 @@ def candle_study(
     """Cluster each symbol's candles in sample, count what follows what, and test whether that means anything.
 
     `settings` are any fields of `StudySettings`. Symbols are studied apart, on the `workers` that `jobs`
-    and `scheduler` name.
+    and `scheduler` name. A study of several that is stopped resumes when it is run again.
     """
     (study,) = split_settings(settings, StudySettings)
     loaded = load_prices(source, start, end)
     usable, left_out = _usable_bars(loaded, study)
+    prices = loaded.only(usable)
     with workers(jobs, scheduler):
-        found = spread(lambda task: study_symbol(*task, study), usable.items(), "Studying candles", holds_gil=True)
+        records = _measure_symbols(usable, study)
+    found = [SymbolStudy.from_record(*task, study, record) for task, record in zip(usable.items(), records)]
     remarks = [remark for each in found for remark in _remarks(each, usable[each.symbol], study)]
     return CandleStudy(
         **vars(found[0]),
         studies={each.symbol: each for each in found},
-        prices=loaded.only(usable),
+        prices=prices,
         settings=asdict(study),
-        notes=[IN_SAMPLE, *remarks, *left_out, *loaded.notes],
+        notes=[IN_SAMPLE, *remarks, *left_out, *prices.notes],
     )
+
+
+def _measure_symbols(usable: dict[str, pd.DataFrame], study: StudySettings) -> list[Record]:
+    tasks = list(usable.items())
+    if len(tasks) == 1:  # which leaves the workers free to try each k
+        return [measure_symbol(*tasks[0], study)]
+    with Journal(journal_key(["candles", asdict(study), describe_data(usable)["sha256"]])) as journal:
+        return journal.run(
+            "symbol",
+            lambda task: measure_symbol(*task, study),
+            tasks,
+            "Studying candles",
+            holds_gil=True,
+            batched=False,
+        )
 
 
 def _usable_bars(prices: Prices, study: StudySettings) -> tuple[dict[str, pd.DataFrame], list[str]]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from ..base.arrays import Array
 from .evidence import draw_shifts, rank_p_value
@@ -46,13 +47,27 @@ def g_statistic(counts: Array) -> Array:
 
 def matrix_dependence(counts: Array, seed: int) -> Dependence:
     """The G-test, ranked among random tables with the same totals: rare clusters spoil its chi-squared limit."""
-    from scipy.stats import random_table
-
     statistic, rows, columns = float(g_statistic(counts)), counts.sum(axis=1), counts.sum(axis=0)
     if min(np.count_nonzero(rows), np.count_nonzero(columns)) < 2:
         return Dependence(0.0, 1.0)
-    tables = random_table.rvs(rows[rows > 0], columns[columns > 0], size=_DRAWS, random_state=seed)
+    tables = random_tables(rows[rows > 0], columns[columns > 0], seed)
     return Dependence(statistic, rank_p_value(statistic, g_statistic(tables) + 1e-9))
+
+
+def random_tables(rows: Array, columns: Array, seed: int) -> Array:
+    """Tables with these totals, of shape (draws, rows, columns), as from shuffled labels.
+
+    `scipy.stats.random_table` does the same, but takes a second to import.
+    """
+    random, tables = np.random.default_rng(seed), np.empty((_DRAWS, len(rows), len(columns)), int)
+    unplaced = np.tile(columns, (_DRAWS, 1))
+    for row, total in enumerate(rows):
+        wanted = np.full(_DRAWS, total)
+        for column in range(len(columns)):
+            drawn = random.hypergeometric(unplaced[:, column], unplaced[:, column + 1 :].sum(axis=1), wanted)
+            tables[:, row, column], wanted = drawn, wanted - drawn
+        unplaced -= tables[:, row]
+    return tables
 
 
 def size_dependence(labels: Array, ranges: Array, seed: int) -> Dependence:
@@ -60,15 +75,12 @@ def size_dependence(labels: Array, ranges: Array, seed: int) -> Dependence:
 
     Shifting keeps the persistence of both, which the usual chi-squared limit would take for dependence.
     """
-    from scipy.fft import irfft, rfft
-    from scipy.stats import rankdata
-
-    labels, ranks = labels[:-1], rankdata(ranges[1:].round(12))
+    labels, ranks = labels[:-1], pd.Series(ranges[1:].round(12)).rank().to_numpy()
     length, ranks = len(labels), ranks - ranks.mean()
-    spectrum, between = rfft(ranks), np.zeros(length)
+    spectrum, between = np.fft.rfft(ranks), np.zeros(length)
     for label in np.unique(labels):
         members = labels == label
-        between += np.asarray(irfft(spectrum * np.conj(rfft(members)), length)) ** 2 / members.sum()
+        between += np.fft.irfft(spectrum * np.fft.rfft(members).conj(), length) ** 2 / members.sum()
     explained = between / max(ranks @ ranks, 1.0)
     shifts = draw_shifts([length], length, seed)[:, 0]
     p_value = rank_p_value(explained[0], explained[shifts]) if len(ranges) >= FEWEST_SHIFTED else None
@@ -81,7 +93,7 @@ def direction_dependence(labels: Array, bodies: Array, seed: int) -> Dependence:
     A flip keeps each bar's size, so volatility clustering is no evidence. Bodies are measured from the
     drift around them, so its slow swings are none either.
     """
-    from scipy.stats import chi2
+    from scipy.special import chdtrc
 
     labels, moves = labels[:-1], _less_local_drift(bodies)
     squares, sizes, sums = (np.bincount(labels, weights) for weights in (moves**2, None, moves))
@@ -96,7 +108,7 @@ def direction_dependence(labels: Array, bodies: Array, seed: int) -> Dependence:
         return ((sums - common * sizes) ** 2 / squares).sum(axis=-1)
 
     statistic = float(contrast(sums))
-    p_value = float(chi2.sf(statistic, len(tested) - 1))
+    p_value = float(chdtrc(len(tested) - 1, statistic))  # chi-squared
     if len(moves) <= _MOST_FLIPPED:
         random, by_label = np.random.default_rng(seed), (labels[:, None] == tested) * moves[:, None]
         kept = [random.integers(2, size=(_DRAWS // 9, len(moves)), dtype=bool) @ by_label for _ in range(9)]

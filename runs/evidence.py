@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from ..base.parallel import spread
 from ..strategies.ledger import run_ledger
 from ..strategies.market import Targets
 from ..strategies.settings import MAX_COST_BPS
-from .engine import Engine
 from .metrics import curve_sharpe
+
+if TYPE_CHECKING:  # runs that only rank a p-value need no backtrader
+    from .engine import Engine
 
 SIGNIFICANCE = 0.05
 LEAST_SHIFT = 50  # bars; a smaller shift leaves labels related to their own bars
-_FEWEST_PLACEBOS = 19  # with which p can reach 0.05
+FEWEST_PLACEBOS = 19  # with which p can reach 0.05
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Evidence:
     placebo_sharpes: Array
 
 
-def ledger_sharpe(engine: Engine, targets: Targets, cost_bps: float | None = None) -> float:
+def ledger_sharpe(engine: "Engine", targets: Targets, cost_bps: float | None = None) -> float:
     """The net Sharpe ratio of `targets`, at the account's commission or at another."""
     account = engine.account if cost_bps is None else replace(engine.account, cost_bps=cost_bps)
     return float(curve_sharpe(run_ledger(engine.market, targets, account), engine.periods_per_year, account.cash_rate))
@@ -59,12 +62,12 @@ def draw_shifts(lengths: Sequence[int], count: int, seed: int) -> Array:
 
 def rank_p_value(real: float, placebos: Array) -> float | None:
     """The share of all runs, the real one included, that did at least as well as the real one."""
-    if len(placebos) < _FEWEST_PLACEBOS:
+    if len(placebos) < FEWEST_PLACEBOS:
         return None
     return float(1 + (placebos >= real - 1e-12).sum()) / (1 + len(placebos))
 
 
-def break_even(engine: Engine, strategy: Targets, benchmark: Targets) -> float | None:
+def break_even(engine: "Engine", strategy: Targets, benchmark: Targets) -> float | None:
     """See `Evidence.break_even_bps`."""
 
     def leads(cost_bps: float) -> bool:
@@ -83,12 +86,14 @@ def break_even(engine: Engine, strategy: Targets, benchmark: Targets) -> float |
     return (low + high) / 2
 
 
-def weigh_evidence(engine: Engine, shifted: Callable[[Array], Targets], shifts: Array, benchmark: Targets) -> Evidence:
+def weigh_evidence(
+    engine: "Engine", shifted: Callable[[Array], Targets], shifts: Array, benchmark: Targets
+) -> Evidence:
     """Test a strategy whose targets, with each symbol's labels shifted by so many bars, `shifted` gives."""
     real = shifted(np.zeros(shifts.shape[1], int))
     placebos = np.array(spread(partial(_placebo, replace(engine, prices={}), shifted), shifts, "Running placebos"))
     return Evidence(rank_p_value(ledger_sharpe(engine, real), placebos), break_even(engine, real, benchmark), placebos)
 
 
-def _placebo(engine: Engine, shifted: Callable[[Array], Targets], shifts: Array) -> float:
+def _placebo(engine: "Engine", shifted: Callable[[Array], Targets], shifts: Array) -> float:
     return ledger_sharpe(engine, shifted(shifts))

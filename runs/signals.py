@@ -83,6 +83,7 @@ def signal(
     cap = Account(max_exposure=max_exposure).max_exposure
     loaded = load_prices(source, start, end)
     forecasts, left_out = forecast_symbols(loaded, candles)
+    prices = loaded.only(forecasts)
     rows, odds = {}, {}
     for symbol, each in forecasts.items():
         label, names, last = int(each.labels[-1]), each.model.names, each.frame.iloc[-1]
@@ -95,7 +96,7 @@ def signal(
         }
         odds[symbol] = {name: float(share) for name, share in zip(names, each.model.matrix[label]) if name != EMPTY}
     signals = pd.DataFrame.from_dict(rows, "index").rename_axis("symbol")
-    last_days = np.array([day_numbers(loaded[symbol].index[-2:]) for symbol in forecasts])
+    last_days = np.array([day_numbers(bars.index[-2:]) for bars in prices.values()])
     signals["target_weight"], ended = current_targets(signals["weight"].to_numpy(), last_days, cap)
     stale = [
         f"{symbol}: its last bar is from {format_date(date)}"
@@ -107,7 +108,7 @@ def signal(
         signals=signals,
         odds=odds,
         models={symbol: each.model for symbol, each in forecasts.items()},
-        prices=loaded.only(forecasts),
+        prices=prices,
         settings={**asdict(candles), **vars(rule), "max_exposure": cap},
-        notes=[*stale, *left_out, *loaded.notes],
+        notes=[*stale, *left_out, *prices.notes],
     )

@@ -1,7 +1,7 @@
 """The plain answers that a trading result opens with."""
 
 from .engine import Run
-from .evidence import SIGNIFICANCE
+from .evidence import FEWEST_PLACEBOS, LEAST_SHIFT, SIGNIFICANCE
 from .result import Verdict
 
 SHARPE_MARGIN = 0.05  # a smaller lead does not matter: entering a few days apart can give it
@@ -14,11 +14,8 @@ def leads(ours: float, theirs: float) -> bool:
 
 def against_buy_and_hold(strategy: Run, benchmark: Run) -> Verdict:
     """Yes only if both the Sharpe ratio and the return are higher, by enough to matter."""
-    question, ours, theirs = (
-        "Did the strategy beat buy-and-hold after costs?",
-        strategy.metrics,
-        benchmark.metrics,
-    )
+    question = "Did the strategy beat buy-and-hold after costs?"
+    ours, theirs = strategy.metrics, benchmark.metrics
     if not strategy.orders.filled:
         return Verdict(question, "No", f"It never traded. Buy-and-hold returned {theirs['total_return']:,.1%}.")
     # The margin in yearly return is the one that would move the benchmark's Sharpe ratio by its own.
@@ -37,17 +34,11 @@ def against_buy_and_hold(strategy: Run, benchmark: Run) -> Verdict:
 
 def against_luck(strategy: Run, control: Run, p_value: float | None, placebos: int) -> Verdict:
     """Yes only if the strategy stands out among its placebos and also beats the control."""
-    question, ours, theirs = (
-        "Did the clusters help beyond luck?",
-        strategy.metrics["sharpe"],
-        control.metrics["sharpe"],
-    )
+    question = "Did the clusters help beyond luck?"
+    ours, theirs = strategy.metrics["sharpe"], control.metrics["sharpe"]
     if p_value is None:
-        return Verdict(
-            question,
-            "Unknown",
-            f"Only {placebos} placebos were run. The test needs at least 19, and 120 bars after warm-up.",
-        )
+        needs = f"at least {FEWEST_PLACEBOS}, and {2 * LEAST_SHIFT + FEWEST_PLACEBOS - 1} bars after warm-up"
+        return Verdict(question, "Unknown", f"Only {placebos} placebos were run. The test needs {needs}.")
     matched = round(p_value * (placebos + 1)) - 1
     found = f"{matched:,} of {placebos:,} placebos with shifted labels did as well (p = {p_value:.3f})"
     without = f"Without clusters the Sharpe ratio was {theirs:.2f}."

@@ -46,6 +46,19 @@ def test_buy_and_hold_by_hand():
     assert backtest(bars, **QUICK).equity["buy_and_hold"].iloc[-1] == pytest.approx(end)
 
 
+@pytest.mark.parametrize(("hole", "counts"), [(400, True), (50, False)])
+def test_yearly_figures_are_of_elapsed_time_across_a_hole_after_warm_up(hole, counts):
+    bars = simulated(600)
+    holed = bars.set_axis(bars.index[:hole].append(bars.index[hole:] + pd.Timedelta(weeks=520)))
+    result = backtest(holed, **QUICK)
+    held, dates = result.runs["buy_and_hold"], result.equity.index
+    years = (dates[-1] - dates[0]).days / 365.25 if counts else 500 / 252
+    assert (1 + held.metrics["cagr"]) ** years - 1 == pytest.approx(held.metrics["total_return"])
+    assert held.metrics["cagr"] == pytest.approx(quantstats.stats.cagr(held.returns, periods=result.periods_per_year))
+    daily = held.equity.asfreq("B", "ffill").pct_change()  # the account on every day, those in the hole too
+    assert held.metrics["volatility"] == pytest.approx(daily.std() * 261**0.5, rel=0.02)
+
+
 def test_weekly_returns_are_annualised_as_weeks():
     assert metrics(Curve(1.006 ** np.arange(27), np.ones(27)), 52)["cagr"] == pytest.approx(0.365, abs=1e-3)
     assert backtest(simulated(frequency="W-FRI"), **QUICK).summary()["periods_per_year"] == 52
@@ -130,6 +143,12 @@ def test_signal_is_the_backtests_last_decision():
     assert "counts as ended" in result.notes[0] and "<table" in result._repr_html_() and "Target weight" in repr(result)
 
 
+def test_signals_carry_no_notes_on_the_bars_of_a_symbol_that_was_left_out():
+    short = simulated(50)
+    notes = signal({"A": simulated(), "B": pd.concat([short, short[-1:]])}, window=100).notes
+    assert [note.split(",")[0] for note in notes] == ["B: left out"]
+
+
 def test_a_planted_pattern_is_traded():
     settings = {"strategy": "patterns", "length": LENGTH, "step": 2, "window": 750, "n_clusters": 20, "placebos": 99}
     result = backtest(planted()[0], **settings)
@@ -146,13 +165,17 @@ def test_patterns_on_closes_alone_and_on_constant_prices():
     assert backtest(make_bars([5] * 200, [5] * 200), strategy="patterns", **QUICK).fills.empty
 
 
-def test_the_follow_on_backtest_loads_no_pattern_code():
-    code = (
-        "import sys, kbars.data, kbars.runs;"
-        "kbars.runs.backtest(kbars.data.simulate_prices(200), window=50, placebos=0);"
-        "print(*{'sklearn', 'kbars.clustering.warping'} & set(sys.modules))"
-    )
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+def test_each_run_loads_only_what_it_needs():
+    code = """if True:
+        import sys
+        from kbars import data, runs
+        bars = data.load_prices("sample:nasdaq", start="2018")
+        runs.signal(bars, window=50), runs.candle_study(bars, max_clusters=4)
+        print(*{"backtrader", "scipy.stats"} & set(sys.modules))
+        runs.backtest(bars, window=50, placebos=0)
+        print(*{"sklearn", "matplotlib", "kbars.clustering.warping"} & set(sys.modules))
+    """
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n\n"
 
 
 def test_heavy_costs_are_explained():

@@ -11,7 +11,7 @@ from kbars.base.errors import KbarsError
 from kbars.cli.main import main
 from kbars.data import load_prices
 from kbars.reports import figures, write_report
-from kbars.runs import candle_study
+from kbars.runs import candle_study, candles, journal
 
 ARTICLE = np.array(
     [[111, 33, 8, 41, 94], [36, 13, 5, 11, 25], [4, 7, 4, 5, 13], [27, 21, 8, 19, 32], [109, 15, 8, 32, 74]]
@@ -74,12 +74,35 @@ def test_price_scale_does_not_matter(sp500, article):
 
 def test_symbols_are_studied_apart_and_unusable_ones_are_named():
     edge, none = simulated(800, edge=-0.4), simulated(800, seed=1)
-    study = candle_study({"EDGE": edge, "NONE": none, "TINY": none[:9], "CLOSE": none[["close"]]}, max_clusters=3)
+    study = candle_study(
+        {"EDGE": edge, "NONE": none, "TINY": pd.concat([none[:9], none[8:9]]), "CLOSE": none[["close"]]}, max_clusters=3
+    )
     assert study.studies["NONE"].counts.equals(candle_study(none, max_clusters=3).counts)
     assert study.verdicts[1].answer == "Partly"
     assert study.verdicts[1].reason.endswith(": EDGE.")
     assert list(study.summary()["symbols"]) == list(study.by_symbol.index) == ["EDGE", "NONE"]
-    assert [note.split(":")[0] for note in study.notes if "left out" in note] == ["TINY", "CLOSE"]
+    assert [(note.split(":")[0], "left out" in note) for note in study.notes[1:]] == [("TINY", True), ("CLOSE", True)]
+
+
+def test_a_stopped_study_resumes_without_redoing_finished_symbols(tmp_path, monkeypatch):
+    prices, measure, measured = {name: simulated(250, seed=ord(name)) for name in "ABC"}, candles.measure_symbol, []
+
+    def stop_once_at_the_third(symbol, *rest):
+        measured.append(symbol)
+        if len(measured) == 3:
+            raise KeyboardInterrupt
+        return measure(symbol, *rest)
+
+    monkeypatch.setattr(journal, "cache_folder", lambda: tmp_path)
+    unbroken = candle_study(prices, max_clusters=3)
+    monkeypatch.setattr(candles, "measure_symbol", stop_once_at_the_third)
+    with pytest.raises(KeyboardInterrupt):
+        candle_study(prices, max_clusters=3, jobs=1)
+    candle_study(prices, max_clusters=3, seed=1, jobs=1)  # other settings must not take up that work
+    resumed = candle_study(prices, max_clusters=3, jobs=1)
+    assert "".join(measured) == "ABC" + "ABC" + "C" and not list(tmp_path.glob("journals/*"))
+    assert resumed.summary() == unbroken.summary() and resumed.candles.equals(unbroken.candles)
+    np.testing.assert_array_equal(resumed.snapshots.matrices, unbroken.snapshots.matrices)
 
 
 def test_a_bad_value_in_one_symbol_does_not_stop_the_rest():

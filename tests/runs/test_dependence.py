@@ -13,7 +13,7 @@ from kbars.indicators.model import bar_rows
 from kbars.indicators.points import count_pairs, describe_candles, nearest_centroids
 from kbars.indicators.settings import CandleSettings
 from kbars.runs.candle_rolling import measure_drift, score_forecasts, take_snapshots
-from kbars.runs.dependence import direction_dependence, matrix_dependence, size_dependence
+from kbars.runs.dependence import direction_dependence, matrix_dependence, random_tables, size_dependence
 
 RATIOS = CandleSettings(features="ratios", window=250)
 
@@ -92,6 +92,14 @@ def test_statistics_equal_scipys():
     assert size_dependence(labels, ranges, 0).statistic == pytest.approx(kruskal.statistic)
     g_test = stats.chi2_contingency(counts, lambda_="log-likelihood")
     assert matrix_dependence(counts, 0).statistic == pytest.approx(g_test.statistic)
+
+
+def test_random_tables_keep_their_totals_and_vary_as_scipys():
+    rows, columns = np.array([3, 40, 157]), np.array([90, 1, 9, 100])
+    ours, theirs = random_tables(rows, columns, 0), stats.random_table.rvs(rows, columns, size=20_000, random_state=0)
+    assert (ours.sum(axis=2) == rows).all() and (ours.sum(axis=1) == columns).all()
+    assert (abs(ours.mean(axis=0) - theirs.mean(axis=0)) < 4 * theirs.std(axis=0) / np.sqrt(len(ours))).all()
+    np.testing.assert_allclose(ours.std(axis=0), theirs.std(axis=0), rtol=0.08, atol=0.04)
 
 
 def test_direction_on_a_long_history_uses_the_limit_both_ways():
