@@ -2,31 +2,22 @@
 
 from ..runs.backtests import RUN_NAMES, BacktestResult
 from ..runs.result import Table
-from .candles import candle_figure, model_figures
-from .page import Page, Section, Tearsheet
+from .candles import MOST_SYMBOLS_DRAWN, candle_figure, model_sections
+from .page import Page, Section, Tearsheet, describe_strategy
 from .performance import cost_figure, equity_figure, placebo_figure, yearly_figure
 
 _CANDLES_SHOWN = 160
-_SYMBOLS_SHOWN = 3
 
 
 def build_page(result: BacktestResult) -> Page:
     """Lay out the result."""
     settings, returns = result.settings, result.returns
-    rule = settings["rule"] if isinstance(settings["rule"], str) else "own"
-    if settings["strategy"] == "patterns":
-        model, sections = (
-            f"{settings['length']}-bar patterns, refitted every {settings['refit_every']:,} bars",
-            _patterns,
-        )
-    else:
-        features = settings["features"] if isinstance(settings["features"], str) else ", ".join(settings["features"])
-        model, sections = f"{features} features", _clusters
-    symbols = list(result.models)[:_SYMBOLS_SHOWN]
+    sections = _patterns if settings["strategy"] == "patterns" else _clusters
+    symbols = list(result.models)[:MOST_SYMBOLS_DRAWN]
     return Page(
         subtitle=(
-            f"{settings['n_clusters']} clusters of {model} · window of {settings['window']:,} bars · "
-            f"{rule} rule · {settings['cost_bps']:g} bp a side · {result.periods_per_year:,.0f} bars a year"
+            f"{describe_strategy(settings)} · {settings['cost_bps']:g} bp a side · "
+            f"{result.periods_per_year:,.0f} bars a year"
         ),
         sections=[
             _equity(result),
@@ -59,32 +50,16 @@ def _equity(result: BacktestResult) -> Section:
 
 
 def _clusters(result: BacktestResult, symbol: str) -> list[Section]:
-    model, many = result.models[symbol], len(result.models) > 1
+    model, several = result.models[symbol], len(result.models) > 1
     decisions = result.decisions[result.decisions["symbol"] == symbol].iloc[-_CANDLES_SHOWN:]
     bars = result.prices[symbol].iloc[-len(decisions) :]
-    candles = candle_figure(bars, decisions["label"].to_numpy(), model.names, decisions["adopted"].to_numpy())
-    centroids, matrix = model_figures(model)
-    suffix = f" {symbol}" * many
-    return [
-        Section(
-            f"{symbol}: candles by cluster",
-            f"The last {len(bars)} bars, each with the label that it got at its own close. Rising candles are hollow. "
-            f"Clusters are named for their centroids at the last bar.{_shown(result)}",
-            {f"candles{suffix}": candles},
-        ),
-        Section(
-            "The clusters",
-            "Each centroid at the last bar, and its share of the window.",
-            {f"centroids{suffix}": centroids},
-            half=True,
-        ),
-        Section(
-            "Follow-on matrix",
-            "The odds of the next candle. Blue is likelier than usual and red less so; a pale row tells little.",
-            {f"matrix{suffix}": matrix},
-            half=True,
-        ),
-    ]
+    figure = candle_figure(bars, decisions["label"].to_numpy(), model.names, decisions["adopted"].to_numpy())
+    text = (
+        f"The last {len(bars)} bars, each with the label that it got at its own close. Rising candles are hollow. "
+        f"Clusters are named for their centroids at the last bar.{_shown(result)}"
+    )
+    candles = Section(f"{symbol}: candles by cluster", text, {f"candles {symbol}" if several else "candles": figure})
+    return [candles, *model_sections(model, symbol, several)]
 
 
 def _patterns(result: BacktestResult, symbol: str) -> list[Section]:
@@ -105,9 +80,8 @@ def _patterns(result: BacktestResult, symbol: str) -> list[Section]:
 
 
 def _shown(result: BacktestResult) -> str:
-    return f" The first {_SYMBOLS_SHOWN} symbols are drawn; decisions.csv has all." * (
-        len(result.models) > _SYMBOLS_SHOWN
-    )
+    are_all = len(result.models) <= MOST_SYMBOLS_DRAWN
+    return "" if are_all else f" The first {MOST_SYMBOLS_DRAWN} symbols are drawn; decisions.csv has all."
 
 
 def _years(result: BacktestResult) -> Section:
@@ -133,10 +107,10 @@ def _costs(result: BacktestResult) -> Section:
 
 def _luck(result: BacktestResult) -> Section:
     placebos, real = result.evidence.placebo_sharpes, result.runs["strategy"].metrics["sharpe"]
+    if not len(placebos):
+        return Section("Against luck", "No placebos were run.", half=True)
     text = (
         "Each placebo reads the same forecasts with the labels shifted in time. "
         "If the labels say something, the strategy stands to the right of nearly all."
     )
-    if not len(placebos):
-        return Section("Against luck", "No placebos were run.", half=True)
     return Section("Against luck", text, {"placebos": placebo_figure(placebos, real)}, half=True)

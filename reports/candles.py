@@ -1,4 +1,4 @@
-"""Figures of candles and their clusters."""
+"""Figures of candles and their clusters, for every page that shows them."""
 
 from collections.abc import Sequence
 
@@ -10,9 +10,11 @@ from ..base.arrays import Array
 from ..data.prices import OHLC
 from ..data.timing import format_date
 from ..indicators.model import CandleModel
+from .page import Section
 from .style import INK, cluster_colour, new_figure, plain
 
 SHADES = [[0, "#c8553d"], [0.5, "#ffffff"], [1, "#3f7fd6"]]
+MOST_SYMBOLS_DRAWN = 3
 _MOST_NUMBERED = 12  # clusters, for which a heat map's cells have room for numbers
 
 
@@ -97,7 +99,26 @@ def heat_figure(
     return figure.update_yaxes(autorange="reversed", showgrid=False, type="category")
 
 
-def model_figures(model: CandleModel) -> tuple[go.Figure, go.Figure]:
+def model_sections(model: CandleModel, symbol: str, several: bool) -> list[Section]:
+    """A model's centroids and its matrix, side by side. Among `several`, the figures' names end in the symbol."""
+    (centroids, matrix), suffix = _model_figures(model), f" {symbol}" if several else ""
+    return [
+        Section(
+            f"{symbol}: the clusters",
+            "Each centroid at the last bar, and its share of the window.",
+            {f"centroids{suffix}": centroids},
+            half=True,
+        ),
+        Section(
+            f"{symbol}: follow-on matrix",
+            "The odds of the next candle. Blue is likelier than usual and red less so; a pale row tells little.",
+            {f"matrix{suffix}": matrix},
+            half=True,
+        ),
+    ]
+
+
+def _model_figures(model: CandleModel) -> tuple[go.Figure, go.Figure]:
     """A model's centroids, and its follow-on matrix shaded by lift over the label frequencies."""
     sizes, names, columns = model.sizes, model.names, model.settings.columns
     order = _by_direction(model.centroids[:, -1], sizes)

@@ -1,6 +1,8 @@
 """What a report holds, apart from how it is written."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -49,3 +51,14 @@ class Page:
     sections: list[Section]
     files: dict[str, pd.DataFrame] = field(default_factory=dict)
     tearsheet: Tearsheet | None = None
+
+
+def describe_strategy(settings: Mapping[str, Any]) -> str:
+    """For a subtitle: the clusters, the window and the rule of a backtest or of signals."""
+    if "features" not in settings:
+        clustered = f"{settings['length']}-bar patterns, refitted every {settings['refit_every']:,} bars"
+    else:
+        features = settings["features"]
+        clustered = f"{features if isinstance(features, str) else ', '.join(features)} features"
+    rule = settings["rule"] if isinstance(settings["rule"], str) else "own"
+    return f"{settings['n_clusters']} clusters of {clustered} · window of {settings['window']:,} bars · {rule} rule"

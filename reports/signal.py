@@ -3,19 +3,27 @@
 import pandas as pd
 
 from ..runs.signals import SignalResult
-from .page import Page, Section
+from .candles import MOST_SYMBOLS_DRAWN, model_sections
+from .page import Page, Section, describe_strategy
 
 
 def build_page(result: SignalResult) -> Page:
     """Lay out the result."""
+    several = len(result.models) > 1
+    drawn = list(result.models.items())[:MOST_SYMBOLS_DRAWN]
     text = (
         "Each symbol's latest candle, the odds of the next, and the share of one account that the rule would hold "
         "from the next fill. A backtest says whether such signals have earned anything."
     )
+    if len(drawn) < len(result.models):
+        text += f" The clusters of the first {len(drawn)} symbols are drawn below."
     odds = [(symbol, name, share) for symbol, shares in result.odds.items() for name, share in shares.items()]
     return Page(
-        subtitle=f"{result.settings['n_clusters']} clusters · window of {result.settings['window']:,} bars",
-        sections=[Section("Signals", text, tables=result.tables)],
+        subtitle=describe_strategy(result.settings),
+        sections=[
+            Section("Signals", text, tables=result.tables),
+            *(section for symbol, model in drawn for section in model_sections(model, symbol, several)),
+        ],
         files={
             "signals.csv": result.signals,
             "odds.csv": pd.DataFrame(odds, columns=["symbol", "next_candle", "probability"]).set_index("symbol"),

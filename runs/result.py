@@ -18,6 +18,7 @@ from ..data.timing import format_date
 
 _LIBRARIES = ("kbars", "backtrader", "numba", "numpy", "pandas", "quantstats")
 _MOST_NOTES = 10
+_MOST_RUN_CAUTIONS = 4  # so that doubts always have room among the first notes
 
 
 class Verdict(NamedTuple):
@@ -90,23 +91,22 @@ class Result(ABC):
         """The result as plain data that strict JSON can hold: what `--json` prints."""
         verdicts = [verdict._asdict() for verdict in self.verdicts]
         versions = {name: version(name) for name in _LIBRARIES}
-        return _plain(
-            {
-                "format_version": 1,
-                **self._facts(),
-                "verdicts": verdicts,
-                "notes": self.notes,
-                "versions": versions,
-            }
-        )
+        facts = {"format_version": 1, **self._facts(), "verdicts": verdicts, "notes": self.notes, "versions": versions}
+        return _plain(facts)
+
+    @property
+    def cautions(self) -> list[str]:
+        """The notes that bear most on the verdicts: the first few on the whole run, then the doubts on the data."""
+        on_data = set(self.prices.notes)
+        on_run = [note for note in self.notes if note not in on_data and note.partition(": ")[0] not in self.prices]
+        return [*on_run[:_MOST_RUN_CAUTIONS], *self.prices.doubts]
 
     @property
     def first_notes(self) -> list[str]:
-        """As many notes as a screen can spare, doubts first, and a count of the rest."""
-        rest = len(self.notes) - _MOST_NOTES
-        return list(dict.fromkeys([*self.prices.doubts, *self.notes]))[:_MOST_NOTES] + [
-            f"And {rest:,} more notes, in the summary."
-        ] * (rest > 0)
+        """As many notes as a screen can spare, cautions first, and a count of the rest."""
+        notes = list(dict.fromkeys([*self.cautions, *self.notes]))
+        rest = len(notes) - _MOST_NOTES
+        return [*notes[:_MOST_NOTES], f"And {rest:,} more notes, in the summary."] if rest > 0 else notes
 
     def __repr__(self) -> str:
         tables = [table.text().to_string(index=False, max_rows=30) for table in self.tables]
