@@ -189,7 +189,8 @@ class Execution:
             self.counts.cut += 1
         if not done.size:
             return
-        kind = {order.Market: "open", order.Close: "close", order.Historical: "write-off"}[order.exectype]
+        market = "close" if getattr(order.data, "close_only", False) else "open"
+        kind = {order.Market: market, order.Close: "close", order.Historical: "write-off"}[order.exectype]
         if self._simulated and kind != "write-off" and done.dt <= order.created.dt:
             raise KbarsError(
                 f"{order.data._name or 'DATA'} {format_date(order.data.datetime.datetime())}: the broker filled an "
@@ -215,11 +216,7 @@ class Execution:
                 "exectype": bt.Order.Close if self._watches["at_close"][index] else bt.Order.Market
             }
             if self._book["silent"][index]:
-                terms = {
-                    "exectype": bt.Order.Historical,
-                    "price": self._feeds[index].close[0],
-                    "histnotify": True,
-                }
+                terms = {"exectype": bt.Order.Historical, "price": self._feeds[index].close[0], "histnotify": True}
             if self._simulated:
                 # backtrader's check on submission lets one refusal sink all later orders. It checks at the fill too.
                 terms |= {"_checksubmit": False, "coc": False}

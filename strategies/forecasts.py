@@ -1,7 +1,7 @@
 """A symbol's forecasts for every label on every bar, from which any rule or placebo reads its weights."""
 
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,15 +16,15 @@ from .settings import RuleSettings
 
 @dataclass(frozen=True)
 class Forecasts:
-    """The candle model's work on one symbol, from the end of warm-up on.
+    """A model's work on one symbol, from the end of warm-up on.
 
     Attributes
     ----------
     frame : DataFrame
-        What `label_bars` gives.
+        The model's outputs for each bar, as `label_bars` gives them.
     labels, tables, volatilities : ndarray
         As `apply_rule` takes them.
-    model : CandleModel
+    model : CandleModel or RollingPatterns
         As of the last bar.
     """
 
@@ -33,17 +33,22 @@ class Forecasts:
     tables: Array
     volatilities: Array
     bar_days: float
-    model: CandleModel
+    model: Any
 
     @classmethod
     def from_bars(cls, bars: pd.DataFrame, symbol: str, settings: CandleSettings) -> Self:
-        """Run the model over `bars`."""
+        """Run the candle model over `bars`."""
         model, tables = CandleModel(**asdict(settings)), np.empty((len(bars), settings.n_clusters, 3))
         outputs = model.take(bar_rows(bars, settings), symbol, tables)
-        warm = slice(int(np.isnan(outputs[:, 0]).sum()), None)
-        frame = pd.DataFrame(outputs[warm], bars.index[warm], list(OUTPUTS))
+        frame = pd.DataFrame(outputs, bars.index, list(OUTPUTS))
+        return cls.from_outputs(frame, tables, model, int(frame["label"].isna().sum()))
+
+    @classmethod
+    def from_outputs(cls, frame: pd.DataFrame, tables: Array, model: Any, warm_up: int) -> Self:
+        """From what `model` gave for every bar, of which the first `warm_up` have no forecast."""
+        frame = frame.iloc[warm_up:]
         volatilities = np.array(frame[["window_volatility", "recent_volatility"]], order="C")
-        return cls(frame, outputs[warm, 0].astype(np.int64), tables[warm], volatilities, model.bar_days, model)
+        return cls(frame, np.array(frame["label"], np.int64), tables[warm_up:], volatilities, model.bar_days, model)
 
     def weights(self, rule: RuleSettings, shift: int = 0) -> Array:
         """The rule's weight on each bar. With a `shift`, each bar is given the label from that many bars before."""

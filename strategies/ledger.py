@@ -34,42 +34,16 @@ class _Costs(NamedTuple):
 def run_ledger(market: Market, targets: Targets, account: Account) -> Curve:
     """Trade `targets` exactly as `ScheduledStrategy` does on a `CashBroker`."""
     steps, weights = np.require(targets.steps, np.int64, ["C", "W"]), np.require(targets.weights, float, ["C", "W"])
-    if (
-        weights.shape != (len(steps), len(market.symbols))
-        or not len(steps)
-        or steps[0] < 0
-        or steps[-1] >= len(market.days)
-    ):
-        raise KbarsError(
-            "Targets need a row of weights for each step, within the market, and a column for each symbol."
-        )
+    n_steps, n_symbols = market.closes.shape
+    if weights.shape != (len(steps), n_symbols) or not len(steps) or steps[0] < 0 or steps[-1] >= n_steps:
+        raise KbarsError("Targets need a row of weights for each step in the market, and a column for each symbol.")
     costs = _Costs(
-        account.cost_bps / 1e4,
-        account.slippage_bps / 1e4,
-        float(account.cash_rate),
-        float(account.borrow_rate),
+        account.cost_bps / 1e4, account.slippage_bps / 1e4, float(account.cash_rate), float(account.borrow_rate)
     )
-    book, desk = new_book(
-        len(market.symbols),
-        costs.commission + costs.slippage,
-        account.max_exposure,
-        account.whole_shares,
-        targets.equal_slices,
-    )
-    equity, traded = np.empty((2, len(market.days)))
-    _run(
-        market.days,
-        market.closes,
-        market.fills,
-        steps,
-        weights,
-        book,
-        desk,
-        costs,
-        float(account.cash),
-        equity,
-        traded,
-    )
+    reserve, cash = costs.commission + costs.slippage, float(account.cash)
+    book, desk = new_book(n_symbols, reserve, account.max_exposure, account.whole_shares, targets.equal_slices)
+    equity, traded = np.empty((2, n_steps))
+    _run(market.days, market.closes, market.fills, steps, weights, book, desk, costs, cash, equity, traded)
     return Curve(equity[steps[0] :], traded[steps[0] :])
 
 

@@ -38,10 +38,7 @@ class Market:
         days = day_numbers(dates)
         closes, fills = np.full((2, len(dates), len(prices)), np.nan)
         for column, bars in enumerate(prices.values()):
-            steps, close = (
-                stamps.searchsorted(bars.index.to_numpy("datetime64[us]")),
-                bars["close"].to_numpy(),
-            )
+            steps, close = (stamps.searchsorted(bars.index.to_numpy("datetime64[us]")), bars["close"].to_numpy())
             closes[steps, column] = close
             fills[steps, column] = fill_prices(days[steps], np.asarray(bars.get("open", close)), close)
         return cls(list(prices), dates, days, closes, fills)

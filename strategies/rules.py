@@ -86,10 +86,6 @@ def _apply_built_in(
     held = 0.0
     for bar in range(len(labels)):
         label = labels[bar]
-        expected, volatility, significance = (
-            tables[bar, label, 0],
-            tables[bar, label, 1],
-            tables[bar, label, 2],
-        )
+        expected, volatility, significance = (tables[bar, label, 0], tables[bar, label, 1], tables[bar, label, 2])
         forecast = Forecast(label, expected, volatility, significance, volatilities[bar, 0], volatilities[bar, 1])
         weights[bar] = held = _built_in(number, forecast, held, threshold)

@@ -42,6 +42,11 @@ def test_a_plain_broker_refuses_so_the_order_is_resized_sent_again_and_counted()
     assert 0.98 < done.getpositionbyname("B").size * 52.5 / done.broker.getvalue() < 1
 
 
+def test_a_feed_of_closes_alone_fills_at_the_next_close_and_says_so():
+    done, _ = trade({"A": make_bars([10, 20, 8], [10, 20, 8])[["close"]]}, {0: [0.25]})
+    assert [(fill.price, fill.kind) for fill in done.execution.fills] == [(20, "close")]
+
+
 @pytest.mark.parametrize("own", [True, False])
 def test_half_short_to_half_long_by_hand(own):
     broker = CashBroker(account=Account(cash=1000, cost_bps=10)) if own else plain(commission=0.001)
