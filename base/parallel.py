@@ -27,7 +27,7 @@ _BATCHES_PER_WORKER = 32  # enough to even out the load and move the progress ba
 _FEW_TASKS = 64
 _SHORTEST_THREADED = 0.0005  # seconds a task; shorter ones spend their time passing the GIL around
 _WORTH_THREADS = 0.3  # seconds of work left; joblib takes about 0.1 to import
-_WORTH_PROCESSES = 10.0  # and a process about 3 to import kbars
+_WORTH_PROCESSES = 5.0  # and a process about 1.5 to import kbars and load its loops
 
 
 @dataclass(frozen=True)
@@ -96,11 +96,14 @@ def as_finished(
     description: str,
     *,
     holds_gil: bool = False,
-    batched: bool = True,
+    long: bool = False,
 ) -> Iterator[tuple[int, Outcome]]:
-    """As `spread`, but yield each task's place and result on arrival. Without `batched`, none waits for another."""
+    """As `spread`, but yield each task's place and result on arrival.
+
+    Tasks that are known to be `long` go to the workers at once, and one by one.
+    """
     chosen = _WORKERS.get()
-    with closing(_dispatch(function, list(enumerate(tasks)), chosen, holds_gil, batched)) as finished:
+    with closing(_dispatch(function, list(enumerate(tasks)), chosen, holds_gil, long)) as finished:
         yield from finished if chosen.within_task else track(finished, description, len(tasks))
 
 
@@ -118,31 +121,31 @@ def _run_batch(function: Callable[[Any], Any], batch: Numbered, stop: threading.
         return [(place, function(task)) for place, task in batch if not (stop and stop.is_set())]
 
 
-def _batches(tasks: Numbered, n_workers: int, batched: bool) -> list[Numbered]:
-    size = max(len(tasks) // (n_workers * _BATCHES_PER_WORKER), 1) if batched else 1
+def _batches(tasks: Numbered, n_workers: int, long: bool) -> list[Numbered]:
+    size = 1 if long else max(len(tasks) // (n_workers * _BATCHES_PER_WORKER), 1)
     return [tasks[start : start + size] for start in range(0, len(tasks), size)]
 
 
 def _dispatch(
-    function: Callable[[Any], Any], tasks: Numbered, chosen: _Workers, holds_gil: bool, batched: bool
+    function: Callable[[Any], Any], tasks: Numbered, chosen: _Workers, holds_gil: bool, long: bool
 ) -> Generator[tuple[int, Any], None, None]:
     if chosen.client is not None:
         from .cluster import count_threads, run_on_cluster
 
-        batches = _batches(tasks, count_threads(chosen.client), batched)
+        batches = _batches(tasks, count_threads(chosen.client), long)
         yield from run_on_cluster(chosen.client, partial(_run_batch, function), batches)
         return
     # Tasks run here until their pace shows that workers are worth starting. The first may have had to
     # load or compile code, so it does not count. A few tasks for threads cannot spare two for a trial.
     alone, done, started = chosen.jobs == 1 or len(tasks) < 2, 0, 0.0
-    on_trial = alone or holds_gil or len(tasks) > _FEW_TASKS
+    on_trial = alone or (not long and (holds_gil or len(tasks) > _FEW_TASKS))
     while on_trial and done < len(tasks):
         yield from _run_batch(function, [tasks[done]])
         done, started = done + 1, started or time.perf_counter()
         if not alone and 1 < done < len(tasks) - 1:
             on_trial = not _worth_workers((time.perf_counter() - started) / (done - 1), len(tasks) - done, holds_gil)
     if done < len(tasks):
-        yield from _run_on_joblib(function, tasks[done:], chosen.jobs, holds_gil, batched)
+        yield from _run_on_joblib(function, tasks[done:], chosen.jobs, holds_gil, long)
 
 
 def _worth_workers(task_seconds: float, tasks_left: int, processes: bool) -> bool:
@@ -152,12 +155,12 @@ def _worth_workers(task_seconds: float, tasks_left: int, processes: bool) -> boo
 
 
 def _run_on_joblib(
-    function: Callable[[Any], Any], tasks: Numbered, jobs: int | None, processes: bool, batched: bool
+    function: Callable[[Any], Any], tasks: Numbered, jobs: int | None, processes: bool, long: bool
 ) -> Generator[tuple[int, Any], None, None]:
     from joblib import Parallel, cpu_count, delayed
 
     n_workers: int = jobs or cpu_count()
-    batches = _batches(tasks, n_workers, batched)
+    batches = _batches(tasks, n_workers, long)
     stop = threading.Event()  # a thread cannot be killed, so it is asked to stop between tasks
     parallel = Parallel(
         min(n_workers, len(batches)),

@@ -91,10 +91,7 @@ class Engine:
         traded = np.bincount(steps, (fills["shares"] * fills["price"]).abs(), len(self.market.days))
         scores = metrics(Curve(equity.to_numpy(), traded[self.first :]), self.periods_per_year, self.account.cash_rate)
         return Run(
-            equity,
-            fills.set_index(self.market.dates[steps]),
-            done.orders,
-            {key: float(scores[key]) for key in scores},
+            equity, fills.set_index(self.market.dates[steps]), done.orders, {key: float(scores[key]) for key in scores}
         )
 
     def follow(self, name: str, targets: Targets) -> Run:

@@ -185,11 +185,8 @@ class WalkForwardResult(Result):
 
     def _tuning(self) -> Verdict:
         """Yes only if the tuned run is ahead by more than luck explains."""
-        question, sharpes, p_value = (
-            "Did tuning help beyond luck?",
-            self.metrics["sharpe"],
-            self.evidence.tuning_p_value,
-        )
+        question = "Did tuning help beyond luck?"
+        sharpes, p_value = self.metrics["sharpe"], self.evidence.tuning_p_value
         if len(self.grid.settings) == 1:
             return Verdict(question, "Unknown", "The grid has one setting, so there was nothing to choose.")
         reason = (

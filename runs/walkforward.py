@@ -37,7 +37,7 @@ from .walk_result import SearchEvidence, WalkForwardResult
 __all__ = ["WalkForwardResult", "walk_forward"]
 
 _COSTS_BPS = (0.0, 2.0, 5.0, 10.0, 20.0)
-_FEW_SYMBOLS = 16
+_MANY_CALLS = 50_000  # of the ledger, whose Python part then costs threads more than processes take to start
 _WHOLE = "all"  # the name of the one universe of a family that does not search by symbol
 
 
@@ -143,8 +143,8 @@ def _search_symbols(job: _Job, prices: Prices, journal: Journal) -> tuple[Pool, 
     warm = [prices[symbol].index[first] for symbol, first in firsts.items() if first < len(prices[symbol])]
     plan = job.plan(dates, int(dates.searchsorted(min(warm))) if warm else len(dates))
     tasks = [(alone[symbol], first) for symbol, first in firsts.items()]
-    # Labelling is all compiled, but each placebo makes many short calls, which would hold many threads back.
-    how = {"holds_gil": plan.calls_python or (bool(plan.offsets) and len(tasks) > _FEW_SYMBOLS), "batched": False}
+    many = len(tasks) * len(job.grid.settings) * len(plan.offsets) > _MANY_CALLS
+    how = {"holds_gil": many or plan.calls_python, "long": many}
     found = journal.run("symbol", partial(_search_symbol, job, plan), tasks, "Searching symbols", **how)
     records = {symbol: record for symbol, record in zip(firsts, found) if "fault" not in record}
     faults |= {symbol: str(record["fault"]) for symbol, record in zip(firsts, found) if "fault" in record}

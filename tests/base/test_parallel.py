@@ -5,7 +5,7 @@ import time
 import pytest
 
 from kbars.base import KbarsError, parallel
-from kbars.base.parallel import spread, within_task, workers
+from kbars.base.parallel import as_finished, spread, within_task, workers
 
 
 @pytest.mark.parametrize("jobs", [None, 1, 3])
@@ -47,6 +47,12 @@ def test_python_work_moves_to_processes_only_when_it_is_long(monkeypatch):
         monkeypatch.setattr(parallel, "_WORTH_PROCESSES", 0)
         found = spread(lambda task: (task, os.getpid()), range(6), "", holds_gil=True)
     assert [task for task, _ in found] == list(range(6)) and found[-1][1] != os.getpid()
+
+
+def test_long_tasks_go_to_processes_without_a_trial():
+    with workers(2):
+        found = dict(as_finished(lambda _: os.getpid(), range(2), "", holds_gil=True, long=True))
+    assert sorted(found) == [0, 1] and os.getpid() not in found.values()
 
 
 def test_an_error_stops_the_rest():
