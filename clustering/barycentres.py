@@ -12,7 +12,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.progress import track
 from .batches import Threads, cut_batches, measure_all, measure_pairs, pair_cells, select, threads
-from .dtw import distances_between, unit_of
+from .dtw import centre_of, distances_between, round_series, unit_of
 from .warping import Series, align, new_room
 
 MAX_STEPS = 2000  # of a series; tracing paths then takes 0.5 GB on each thread
@@ -25,7 +25,7 @@ _MARGIN = 1.2  # times a series' least squared distance, within which a centroid
 _FULL_ROUNDS = (1, 4, 12, 25)
 _OVERSHOOT = 1.8  # of each averaging step. Below 2 the cost cannot rise, and it shakes paths out of poor ruts
 _BLUR = 1e-4  # of the data's range: distances below it are too coarse in float32 to cluster by
-_CHUNK = 20_000  # series that are copied at a time
+_CHUNK = 20_000  # series whose distances are held at a time
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,8 @@ def fit_barycentres(
     It is done again in float64 if the clusters prove too tight for float32, as raw prices at far-apart levels can be.
     """
     count, unit = len(series.values), unit_of(series.values)
-    centre = (series.values[:, 0] / unit).mean(axis=0, dtype=float)
-    scaled = Series(np.empty(series.values.shape, precision), series.lengths)
-    for start in range(0, count, _CHUNK):
-        scaled.values[start : start + _CHUNK] = series.values[start : start + _CHUNK] / unit - centre
+    centre = centre_of(series, unit)
+    scaled = round_series(series, centre, unit, precision).centred
     blur = _BLUR * unit_of(scaled.values) * unit
     large = count > 2 * _SAMPLE * n_clusters
     sample = select(scaled, np.sort(random.permutation(count)[: _SAMPLE * n_clusters])) if large else scaled

@@ -12,10 +12,10 @@ from ..base.arrays import Array
 from ..base.errors import KbarsError, require_whole
 from ..base.limits import MAX_FEATURES, MAX_WINDOW
 from ..base.parallel import MAX_JOBS, within_task
-from .lanes import LANES
-from .warping import NO_BAND, Series, measure, new_room
+from .warping import NO_BAND, Series, fill_batches, measure, new_room
 
-CELLS_PER_TASK = 4_000_000  # about half a millisecond: less is not worth handing to a thread
+_LEAST_CELLS = 1_200_000  # in a thread's task: fewer take less time than it takes to wake the thread
+_MOST_CELLS = 400_000_000  # more would leave the load uneven, and Ctrl-C waiting
 
 
 class Threads(NamedTuple):
@@ -26,11 +26,19 @@ class Threads(NamedTuple):
 
     def share(self, work: Callable[[slice], object], items: int, cells: int) -> None:
         """Call `work` on slices that cover `items`, which take this many `cells` of warping in all."""
-        parts = min(items, cells // CELLS_PER_TASK, max(self.size, cells // (100 * CELLS_PER_TASK)))
-        if parts < 2:
-            work(slice(0, items))
+        parts = max(min(items, cells // _LEAST_CELLS, max(self.size, cells // _MOST_CELLS)), 1)
+        slices = [slice(items * part // parts, items * (part + 1) // parts) for part in range(parts)]
+        if parts == 1:
+            work(slices[0])
+        elif parts <= self.size:  # short work: this thread is awake already, so it takes a part
+            others = self.map(work, slices[1:])
+            work(slices[0])
+            list(others)
         else:
-            list(self.map(work, [slice(items * part // parts, items * (part + 1) // parts) for part in range(parts)]))
+            list(self.map(work, slices))
+
+
+ONE_THREAD = Threads(1, map)
 
 
 @contextmanager
@@ -40,7 +48,7 @@ def threads(jobs: int | None) -> Iterator[Threads]:
     size = cores if jobs is None or jobs == -1 else jobs
     require_whole("jobs", size, 1, MAX_JOBS)
     if size == 1:
-        yield Threads(1, map)
+        yield ONE_THREAD
         return
     pool = ThreadPoolExecutor(size)
     try:
@@ -90,43 +98,37 @@ def _stacked(given: Any) -> Array:
     return values if values.dtype == np.float32 else values.astype(float, casting="same_kind", copy=False)
 
 
-def cut_batches(series: Series, members: Array, queries: Array, band: int) -> tuple[Array, Array]:
-    """Batches for pairs of a series and a query, which come in order of query, and the order of pairs they use.
+def cut_batches(series: Series, members: Array, asked: Array, band: int) -> tuple[Array, Array]:
+    """Batches for the pairs of `members` and the queries `asked`, which ascend, and the order of pairs they use.
 
-    Series of like lengths go together. Under a band their lengths must be equal, since its edges depend on them.
+    Series of like lengths go together.
     """
-    lengths, order = series.lengths[members], np.arange(len(members))
-    fresh = queries[1:] != queries[:-1]
-    if lengths.min() < lengths.max():
-        order = np.lexsort((lengths, queries))
-        fresh |= (np.diff(lengths[order]) != 0) & (band != NO_BAND)
-    edges = np.concatenate([[0], np.flatnonzero(fresh) + 1, [len(members)]])
-    pieces = -(-np.diff(edges) // LANES)
-    first = np.repeat(edges[:-1] - LANES * (pieces.cumsum() - pieces), pieces) + LANES * np.arange(pieces.sum())
-    return np.column_stack([first, np.diff(first, append=len(members)), queries[first], queries[first] + 1]), order
+    lengths, batches = series.lengths[members], np.empty((len(members), 4), np.int64)
+    order = np.lexsort((lengths, asked)) if (lengths != lengths[0]).any() else np.arange(len(members))
+    return batches[: fill_batches(lengths[order], asked[order], band, batches)], order
 
 
 def measure_pairs(series: Series, queries: Series, members: Array, asked: Array, band: int, team: Threads) -> Array:
     """The squared distance of each of `members` to the query beside it in `asked`, which ascends."""
     batches, order = cut_batches(series, members, asked, band)
-    members, out = members[order], np.empty((len(members), 1), series.values.dtype)
-    team.share(
-        lambda part: measure(series, members, queries, batches[part], band, new_room(series, queries), out),
-        len(batches),
-        len(members) * pair_cells(series, queries),
-    )
-    squared = np.empty(len(members), out.dtype)
-    squared[order] = out[:, 0]
-    return squared
+    return _measure_batches(series, queries, members, batches, order, band, team)[:, 0]
 
 
 def measure_all(series: Series, queries: Series, band: int, team: Threads) -> Array:
     """Squared distances of shape (series, queries)."""
-    count, wanted = len(series.values), len(queries.values)
-    batches, order = cut_batches(series, np.arange(count), np.zeros(count, np.int64), band)
-    batches[:, 3], out = wanted, np.empty((count, wanted), series.values.dtype)
+    members = np.arange(len(series.values))
+    batches, order = cut_batches(series, members, np.zeros(len(members), np.int64), band)
+    batches[:, 3] = len(queries.values)
+    return _measure_batches(series, queries, members, batches, order, band, team)
+
+
+def _measure_batches(
+    series: Series, queries: Series, members: Array, batches: Array, order: Array, band: int, team: Threads
+) -> Array:
+    """Squared distances of shape (members, queries in a batch), in the members' own order."""
+    members, out = members[order], np.empty((len(members), batches[0, 3] - batches[0, 2]), series.values.dtype)
     team.share(
-        lambda part: measure(series, order, queries, batches[part], band, new_room(series, queries), out),
+        lambda part: measure(series, members, queries, batches[part], band, new_room(series, queries), out),
         len(batches),
         out.size * pair_cells(series, queries),
     )
@@ -141,6 +143,3 @@ def pair_cells(series: Series, queries: Series) -> int:
 def select(series: Series, rows: Array | slice) -> Series:
     """Some of the series."""
     return Series(series.values[rows], series.lengths[rows])
-
-
-ONE_THREAD = Threads(1, map)

@@ -1,10 +1,12 @@
 """Dynamic time warping distances, fast and to a known precision."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.compiler import compiled
 from ..base.errors import KbarsError
 from .batches import ONE_THREAD, band_width, checked_series, measure_all, measure_pairs, pair_cells, select, threads
 from .lanes import LANES
@@ -15,7 +17,16 @@ _INPUT_ERROR = 4e-6  # relative: the most that rounding the input to float32 may
 _LONGEST_PATH = 1200  # steps of both series together, beyond which float32 sums would drift too far
 _SMALLEST = 1e-12  # of the data's range: the square of less would underflow in float32
 _TASK_CELLS = 150_000_000
+_TASK_QUERIES = 256
 _TASK_VALUES = 200_000  # so that a task's copies of its series stay in the second-level cache
+
+
+class Rounded(NamedTuple):
+    """Series as `given`, their `centred` copy for the compiled loops, and a bound on each one's largest point."""
+
+    given: Series
+    centred: Series
+    peaks: Array
 
 
 def dtw_distances(a: Any, b: Any, band: int | None = None, *, jobs: int | None = None) -> Array:
@@ -49,55 +60,80 @@ def dtw_distances(a: Any, b: Any, band: int | None = None, *, jobs: int | None =
 def distances_between(a: Series, b: Series, band: int, jobs: int | None) -> Array:
     """`dtw_distances` of checked series. A value does not depend on which other series are in `a`."""
     out, unit = np.empty((len(a.values), len(b.values))), unit_of(a.values, b.values)
-    centre = (b.values[:, 0] / unit).mean(axis=0, dtype=float)
-    series, queries, table = (a, b, out) if len(a.values) >= len(b.values) else (b, a, out.T)
-    asked = min(len(queries.values), max(_TASK_CELLS // (LANES * pair_cells(a, b)), 1), 256)
-    rows = min(_TASK_CELLS // (asked * pair_cells(a, b)), _TASK_VALUES // series.values[0].size)
-    rows = max(rows // LANES, 1) * LANES
-    parts = [slice(start, start + asked) for start in range(0, len(queries.values), asked)]
-    rounded = [_rounded(select(queries, part), centre, unit) for part in parts]
+    centre = centre_of(b, unit)
+    series, queries, table = (a, b, out) if len(a.values) >= len(b.values) else (b, a, out.T)  # the many fill lanes
+    height, width = _tile_shape(series, queries)
+    columns = [slice(start, start + width) for start in range(0, len(queries.values), width)]
+    asked = [round_series(select(queries, part), centre, unit) for part in columns]
     by_length = series.lengths.argsort(kind="stable")
 
     def fill(start: int) -> None:
-        members = by_length[start : start + rows]
-        some = select(series, members)
-        coarse, peaks = _rounded(some, centre, unit)
-        for part, (coarse_queries, query_peaks) in zip(parts, rounded):
-            steps = some.values.shape[1] + queries.values.shape[1]
-            if steps > _LONGEST_PATH:
-                found = measure_all(_exact(some, unit), _exact(select(queries, part), unit), band, ONE_THREAD) ** 0.5
-            else:
-                found = np.sqrt(measure_all(coarse, coarse_queries, band, ONE_THREAD), dtype=float)
-                # Rounding moves each point by at most 2**-24 of its size, and a path has at most `steps` cells.
-                trusted = (query_peaks[:, None] + peaks) * (2.0**-24 * steps**0.5 / _INPUT_ERROR) + _SMALLEST
-                columns, doubted = np.nonzero(trusted > found.T)
-                if len(doubted):
-                    exact = _exact(some, unit), _exact(select(queries, part), unit)
-                    found[doubted, columns] = measure_pairs(*exact, doubted, columns, band, ONE_THREAD) ** 0.5
-            table[members, part] = found * unit
+        rows = by_length[start : start + height]
+        some = round_series(select(series, rows), centre, unit)
+        for part, others in zip(columns, asked):
+            table[rows, part] = _measure_tile(some, others, unit, band) * unit
 
-    starts = range(0, len(by_length), rows)
+    starts = range(0, len(by_length), height)
     with threads(jobs) as team:
         list((team.map if len(starts) > 1 else map)(fill, starts))
     return out
 
 
+def _tile_shape(series: Series, queries: Series) -> tuple[int, int]:
+    """How many series, in whole batches, are measured against how many queries at a time."""
+    pairs = _TASK_CELLS // pair_cells(series, queries)
+    width = min(len(queries.values), max(pairs // LANES, 1), _TASK_QUERIES)
+    height = min(pairs // width, _TASK_VALUES // series.values[0].size)
+    return max(height // LANES, 1) * LANES, width
+
+
+def _measure_tile(series: Rounded, queries: Rounded, unit: float, band: int) -> Array:
+    """Distances in `unit`s: from the rounded series, and from the given ones wherever rounding could matter."""
+    steps = series.given.values.shape[1] + queries.given.values.shape[1]
+    if steps > _LONGEST_PATH:
+        return measure_all(_exact(series.given, unit), _exact(queries.given, unit), band, ONE_THREAD) ** 0.5
+    found = np.sqrt(measure_all(series.centred, queries.centred, band, ONE_THREAD), dtype=float)
+    # Rounding moves each point by at most 2**-24 of its size, and a path has at most `steps` cells.
+    trusted = (queries.peaks[:, None] + series.peaks) * (2.0**-24 * steps**0.5 / _INPUT_ERROR) + _SMALLEST
+    columns, rows = (trusted > found.T).nonzero()
+    if len(rows):
+        exact = _exact(series.given, unit), _exact(queries.given, unit)
+        found[rows, columns] = measure_pairs(*exact, rows, columns, band, ONE_THREAD) ** 0.5
+    return found
+
+
 def unit_of(*arrays: Array) -> float:
     """A power of two near the largest value. Dividing by it rounds nothing, and keeps squares in range."""
     largest = max(max(-float(values.min()), float(values.max())) for values in arrays)
-    return 2.0 ** max(int(np.frexp(largest)[1]) - 1, -1000)
+    return 2.0 ** max(math.frexp(largest)[1] - 1, -1000)
+
+
+def centre_of(series: Series, unit: float) -> Array:
+    """The mean first point, in `unit`s. Prices keep more of their digits when they are measured from it."""
+    return (series.values[:, 0] / unit).sum(axis=0, dtype=float) / len(series.values)
+
+
+def round_series(series: Series, centre: Array, unit: float, precision: type = np.float32) -> Rounded:
+    """The series in `unit`s about `centre`, at this precision."""
+    centred, peaks = np.empty(series.values.shape, precision), np.empty(len(series.values))
+    _centre_points(series.values, centre, 1 / unit, centred, peaks)
+    return Rounded(series, Series(centred, series.lengths), peaks)
+
+
+@compiled
+def _centre_points(values: Array, centre: Array, factor: float, centred: Array, peaks: Array) -> None:
+    count, steps, channels = values.shape
+    for each in range(count):
+        peak = 0.0
+        for channel in range(channels):
+            for step in range(steps):
+                centred[each, step, channel] = values[each, step, channel] * factor - centre[channel]
+                peak = max(peak, abs(centred[each, step, channel]))
+        peaks[each] = peak * math.sqrt(channels)
 
 
 def _exact(series: Series, unit: float) -> Series:
     return Series(np.divide(series.values, unit, dtype=float), series.lengths)
-
-
-def _rounded(series: Series, centre: Array, unit: float) -> tuple[Series, Array]:
-    """The series about `centre` in float32, and a bound on the size of each one's largest point."""
-    count, steps, channels = series.values.shape
-    flat = (_exact(series, unit).values.reshape(count, -1) - np.tile(centre, steps)).astype(np.float32)
-    peaks = np.abs(flat).max(axis=1) * np.float64(channels**0.5)
-    return Series(flat.reshape(count, steps, channels), series.lengths), peaks
 
 
 def dtw_path(first: Array, second: Array, band: int | None = None) -> Array:

@@ -12,6 +12,7 @@ from ..base.compiler import compiled, inlined, subroutine
 from .lanes import LANES, add, least, least_by_bits, load, repeat, squared_gap, store
 
 NO_BAND = 2**30
+_CACHE_LINE = 64  # bytes
 _CACHE_BYTES = 27_000  # of a first-level cache, that one strip of columns may fill
 
 
@@ -32,15 +33,29 @@ class Room(NamedTuple):
 
 
 def new_room(series: Series, queries: Series, paths: bool = False) -> Room:
-    """Room to warp these series to these queries, and to trace the `paths` if asked."""
+    """Room to warp these series to these queries, and to trace the `paths` if asked. It starts on a cache line."""
     (_, steps, channels), rows = series.values.shape, queries.values.shape[1] + 1
+    block, costs = steps * channels, (steps + 1) * (rows if paths else 1)
+    spare = np.zeros((block + costs + rows + 1) * LANES, series.values.dtype)
+    start = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
+    cells = spare[start : start - LANES].reshape(-1, LANES)
+    return Room(cells[:block], cells[block:-rows], cells[-rows:], np.zeros((2, LANES), np.int64))
 
-    def aligned(length: int) -> Array:
-        spare = np.zeros((length + 1) * LANES, series.values.dtype)
-        return spare[-spare.ctypes.data % 64 // spare.itemsize :][: length * LANES].reshape(length, LANES)
 
-    costs = aligned((steps + 1) * (rows if paths else 1))
-    return Room(aligned(steps * channels), costs, aligned(rows), np.zeros((2, LANES), np.int64))
+@compiled
+def fill_batches(lengths: Array, asked: Array, band: int, batches: Array) -> int:
+    """Put pairs, given by their series' length and their query, into `batches`, and return how many that took.
+
+    A batch has one query. Under a band it has one length too, since the band's edges depend on that.
+    """
+    count = first = 0
+    for end in range(1, len(asked) + 1):
+        full = end == len(asked) or end - first == LANES
+        if full or asked[end] != asked[first] or (band != NO_BAND and lengths[end] != lengths[first]):
+            batch = batches[count]
+            batch[0], batch[1], batch[2], batch[3] = first, end - first, asked[first], asked[first] + 1
+            count, first = count + 1, end
+    return count
 
 
 @subroutine
