@@ -57,7 +57,9 @@ class ModelIndicator(bt.Indicator):
         self._outputs = self._model.take(np.array([row]), self._symbol)
         outputs = self._outputs[0].tolist()
         for line, column in self._published:
-            line[0] = outputs[column]
+            line.array[line._idx] = outputs[column]
+            for bound in line.bindings:
+                bound[0] = outputs[column]
 
     def prenext(self) -> None:
         ModelIndicator.next(self)
@@ -71,8 +73,20 @@ class ModelIndicator(bt.Indicator):
         for line, column in self._published:
             line.array[: self.buflen()] = array.array("d", self._outputs[:, column].tobytes())
 
+    # The next three run on every bar. They skip the layers of calls between an indicator and its buffers.
+
+    def _clk_update(self) -> int:
+        bars, buffers = self._clock_line.lencount, self.lines.lines
+        if buffers[0].mode == buffers[0].QBuffer:  # of a fixed length, to save memory
+            return super()._clk_update()
+        if bars != buffers[0].lencount:
+            for line in buffers:
+                line._idx += 1
+                line.lencount += 1
+                line.array.append(np.nan)
+        return bars
+
     def advance(self, size: int = 1) -> None:
-        """Move to the next computed bar, without the layers of calls in backtrader's own version."""
         buffers = self.lines.lines
         if buffers[0].lencount < self._clock_line.lencount:
             for line in buffers:

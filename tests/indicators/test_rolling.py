@@ -81,6 +81,18 @@ def test_a_subclass_may_add_to_next():
     np.testing.assert_array_equal(trace[:, -1], 2 * label_bars(simulated(), **SMALL)["label"])
 
 
+@both_paths
+def test_a_line_may_be_bound_to_another_indicators(runonce):
+    class Bound(bt.Indicator):
+        lines = ("label",)
+
+        def __init__(self):
+            self.lines.label = RollingKMeans(self.data, **SMALL).label
+
+    trace = values(lines({"A": simulated()}, {}, Bound, runonce=runonce)[1])
+    np.testing.assert_array_equal(trace[:, 0], label_bars(simulated(), **SMALL)["label"])
+
+
 def test_closes_alone_are_refused():
     with pytest.raises(KbarsError, match="missing columns open, high, low"):
         lines({"A": simulated()[["close"]]})
