@@ -11,16 +11,15 @@ from ..base.arrays import Array
 from ..base.errors import KbarsError
 from ..base.files import PathLike, load_arrays, restore_arrays, save_arrays, stored_settings
 from ..clustering.sliding import live_centroids
-from ..data.faults import bad_value, out_of_order
-from ..data.prices import OHLC, lower_columns, require_columns, symbol_of
-from ..data.timing import bar_days, dates_of, day_numbers, format_date
+from ..data.prices import symbol_of
+from ..data.timing import bar_days, dates_of, format_date
 from .matrix import follow_probability
 from .names import candle_names, feature_names
+from .rows import bar_rows, fault_error
 from .settings import CandleSettings
-from .step import OUTPUTS, lasting_candle_arrays, new_candle_state, take_bars
+from .step import NO_TABLES, OUTPUTS, lasting_candle_arrays, new_candle_state, take_bars
 
 _KIND, _VERSION = "candle model", 1
-_NO_TABLES = np.empty((0, 0, 0))
 
 # What a resumed model accepts as the bars that follow its own.
 _SAME_CANDLE = 1e-3  # in close over open; adjusted prices are rounded
@@ -73,20 +72,19 @@ class CandleModel:
         outputs = self.take(bar_rows(bars, self.settings), symbol_of(bars))
         return pd.DataFrame(outputs, bars.index, list(OUTPUTS), copy=False)
 
-    def take(self, rows: Array, symbol: str, tables: Array = _NO_TABLES) -> Array:
+    def take(self, rows: Array, symbol: str, tables: Array = NO_TABLES) -> Array:
         """`update` on arrays: from `bar_rows` to one row of `OUTPUTS` for each.
 
         `tables`, of shape (bars, k, 3), receives the forecast that each label would have had.
         """
-        outputs = np.empty((len(rows), len(OUTPUTS)))
-        outputs.fill(np.nan)
-        known = self._skip_known(rows, symbol) if self._resuming else 0
-        fault = take_bars(self._state, rows[known:], outputs[known:], tables[known:])
+        fresh = outputs = np.empty((len(rows), len(OUTPUTS)))
+        if self._resuming:
+            known = self._skip_known(rows, symbol)
+            outputs[:known] = np.nan
+            rows, fresh, tables = rows[known:], outputs[known:], tables[known:]
+        fault = take_bars(self._state, rows, fresh, tables)
         if fault >= 0:
-            bar, column = divmod(fault, rows.shape[1])
-            row, name = rows[known + bar], ["date", *OHLC, *self.settings.columns][column]
-            date = dates_of(row[:1])[0]
-            raise bad_value(symbol, date, name, row[column]) if column else out_of_order(symbol, date)
+            raise fault_error(rows, fault, symbol, self.settings.columns)
         return outputs
 
     def _skip_known(self, rows: Array, symbol: str) -> int:
@@ -174,17 +172,6 @@ class CandleModel:
 
     def __repr__(self) -> str:
         return f"CandleModel({', '.join(f'{name}={value!r}' for name, value in asdict(self.settings).items())})"
-
-
-def bar_rows(bars: pd.DataFrame, settings: CandleSettings) -> Array:
-    """A frame as rows of day number, open, high, low, close and the user's own features."""
-    bars, columns = lower_columns(bars), [*OHLC, *settings.columns]
-    require_columns(bars, columns, symbol_of(bars))
-    try:
-        values = [bars[name].to_numpy(float, na_value=np.nan) for name in columns]
-    except (TypeError, ValueError) as error:
-        raise KbarsError(f"{symbol_of(bars)}: {', '.join(columns)} must be numbers: {error}") from error
-    return np.column_stack([day_numbers(bars.index), *values])
 
 
 def label_bars(

@@ -11,13 +11,13 @@ from ..clustering.dtw import distances_between
 from ..data.fills import fill_prices
 from .model import CandleModel, Forecast
 from .pattern_settings import PatternSettings
+from .step import NO_TABLES
 from .windows import cut_windows, forward_returns, label_windows, pattern_names, separate_occurrences
 
 OUTPUTS = (*Forecast._fields, "distance", "refitted")
-_VOLATILITIES = slice(4, 6)  # of the outputs, here and in the candle model
+_LABEL, _FORECAST, _VOLATILITIES, _DISTANCE, _REFITTED = 0, slice(1, 4), slice(4, 6), 6, 7  # places in `OUTPUTS`
 _PRIOR = 20.0  # occurrences' worth of the window's mean that each pattern's forecast starts from
 _FILL_MEMORY = 300  # bars kept before the window, from which it is judged whether its opens could be traded
-_NO_TABLES = np.empty((0, 0, 0))
 
 
 class RollingPatterns:
@@ -40,9 +40,9 @@ class RollingPatterns:
         self.centroids = np.full((k, settings.length, settings.n_channels), np.nan)
         self.table, self.occurrences = np.full((k, 3), np.nan), np.zeros(k, np.int64)
         self._candles = CandleModel(1, settings.window)  # checks the bars, and measures their volatility
-        self._history, self._seen = np.empty((0, 5)), 0
+        self._history, self._memory, self._seen = np.empty((0, 5)), settings.window + _FILL_MEMORY, 0
 
-    def take(self, rows: Array, symbol: str, tables: Array = _NO_TABLES) -> Array:
+    def take(self, rows: Array, symbol: str, tables: Array = NO_TABLES) -> Array:
         """From rows of day number, open, high, low and close to one row of `OUTPUTS` for each.
 
         `tables`, of shape (bars, k, 3), receives the forecast that each label would have had.
@@ -51,19 +51,20 @@ class RollingPatterns:
         outputs[:, _VOLATILITIES] = self._candles.take(rows, symbol)[:, _VOLATILITIES]
         held, bars = len(self._history), np.concatenate([self._history, rows])
         row = max(self.bars_missing - 1, 0)
-        while row < len(rows):
-            age, end = (self._seen + row + 1 - settings.window) % settings.refit_every, held + row + 1
+        while row < len(rows):  # each turn labels the bars from here to the next fit
+            age, last = (self._seen + row + 1 - settings.window) % settings.refit_every, held + row
             if not age:
-                self._refit(bars[max(end - settings.window - _FILL_MEMORY, 0) : end], self._seen + row)
+                self._refit(bars[: last + 1][-self._memory :], self._seen + row)
             count = min(settings.refit_every - age, len(rows) - row)
-            candles, out = bars[end - settings.length : end + count - 1, 1:], outputs[row : row + count]
-            labels, distances = label_windows(candles, np.arange(count) + settings.length - 1, self.centroids, settings)
-            out[:, 0], out[:, 1:4], out[:, 6], out[:, 7] = labels, self.table[labels], distances, 0
-            out[0, 7] = not age
+            candles, out = bars[last + 1 - settings.length : last + count, 1:], outputs[row : row + count]
+            ends = np.arange(settings.length - 1, len(candles))
+            labels, out[:, _DISTANCE] = label_windows(candles, ends, self.centroids, settings)
+            out[:, _LABEL], out[:, _FORECAST], out[:, _REFITTED] = labels, self.table[labels], 0
+            out[0, _REFITTED] = not age
             if len(tables):
                 tables[row : row + count] = self.table
             row += count
-        self._history, self._seen = bars[-settings.window - _FILL_MEMORY :].copy(), self._seen + len(rows)
+        self._history, self._seen = bars[-self._memory :].copy(), self._seen + len(rows)
         return outputs
 
     def _refit(self, bars: Array, bar_number: int) -> None:

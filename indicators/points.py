@@ -7,8 +7,8 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.compiler import compiled
 from .features import ratios, rescale
+from .rows import FIRST_FEATURE
 from .settings import CandleSettings
-from .step import FIRST_FEATURE
 
 
 class Candles(NamedTuple):

@@ -1,20 +1,24 @@
 """The one compiled step behind `label_bars` and the indicators: a bar in, a label and a forecast out."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple, cast
 
+import numba
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.compiler import compiled, subroutine
 from ..clustering.lloyd import total
-from ..clustering.step import LARGEST_VALUE, SlidingState, lasting_arrays, new_state, slide
+from ..clustering.step import SlidingState, lasting_arrays, new_state, slide
 from ..data.fills import OPEN_WATCH, watch_open
 from .features import DECAY, ratios, rescale
 from .matrix import Transitions, count_bar, forecast_labels, new_transitions
+from .rows import FIRST_FEATURE, first_fault
 from .settings import CandleSettings
 
-FIRST_FEATURE = 5  # a bar is a row of day number, open, high, low, close, then the user's own features
+NO_TABLES = np.empty((0, 0, 0))
 OUTPUTS = (
     "label",
     "expected_return",
@@ -77,23 +81,6 @@ def lasting_candle_arrays(state: CandleState) -> dict[str, Array]:
 
 
 @subroutine
-def _first_fault(bars: Array, day: float, started: bool) -> int:
-    """The flat position of the first value that cannot be used, or -1. Features may start late."""
-    for bar in range(len(bars)):
-        complete = True
-        for column in range(bars.shape[1]):
-            value = bars[bar, column]
-            if column >= FIRST_FEATURE and math.isnan(value) and not started:
-                complete = False
-            elif (
-                not (day if column == 0 else 0.0 if column < FIRST_FEATURE else -LARGEST_VALUE) < value < LARGEST_VALUE
-            ):
-                return bar * bars.shape[1] + column
-        day, started = bars[bar, 0], started or complete
-    return -1
-
-
-@subroutine
 def _describe(bar: Array, running: Array, point: Array) -> bool:
     """Write the bar's features into `point`, and say whether all are there."""
     if len(bar) == FIRST_FEATURE:
@@ -118,14 +105,13 @@ def _measure(bar: Array, watches: Array, runnings: Array) -> tuple[float, float]
 
 
 @compiled
-def take_bars(state: CandleState, bars: Array, outputs: Array, tables: Array) -> int:
-    """Take bars in order. Write `OUTPUTS` for each once warm, and its whole table if `tables` has room.
-
-    Return -1, or change nothing and return the flat position of a value that cannot be used.
-    """
+def _take_bars(state: CandleState, bars: Array, outputs: Array, tables: Array) -> int:
     kmeans, transitions, watch, running, moves, first_days, point, worth, table = state
-    fault = _first_fault(bars, watch[0].day, kmeans.progress[0].seen > 0)
+    fault = first_fault(bars, watch[0].day, kmeans.progress[0].seen > 0)
     for bar in range(len(bars) if fault < 0 else 0):
+        out = outputs[bar]
+        for column in range(len(out)):
+            out[column] = np.nan
         finished, move = _measure(bars[bar], watch, running)
         if not _describe(bars[bar], running, point):
             continue
@@ -139,7 +125,6 @@ def take_bars(state: CandleState, bars: Array, outputs: Array, tables: Array) ->
         if label < 0:
             continue
         forecast_labels(transitions, kmeans.holder.sizes, running[0].prior_strength, worth, table)
-        out = outputs[bar]
         out[0], out[1], out[2], out[3] = label, table[label, 0], table[label, 1], table[label, 2]
         out[4], out[5] = math.sqrt(total(moves) / len(moves)), math.sqrt(running[0].recent_variance)
         out[6], out[7] = inertia, adopted
@@ -147,3 +132,19 @@ def take_bars(state: CandleState, bars: Array, outputs: Array, tables: Array) ->
             for field in range(3):
                 tables[bar, other, field] = table[other, field]
     return fault
+
+
+def take_bars(state: CandleState, bars: Array, outputs: Array, tables: Array) -> int:
+    """Take bars in order. Write `OUTPUTS` for each, NaN until warm, and its whole table if `tables` has room.
+
+    Return -1, or change nothing and return the `first_fault`. `outputs` must be floats in C order.
+    """
+    take = _take_bars if len(tables) else _typed_take_bars()
+    return take(state, np.ascontiguousarray(bars, float), outputs, tables)
+
+
+@cache
+def _typed_take_bars() -> Callable[..., int]:
+    """The machine code itself. On each call numba would look up every array's type, which takes longer than a bar."""
+    examples = new_candle_state(CandleSettings()), np.empty((0, 0)), np.empty((0, 0)), NO_TABLES
+    return cast(Any, _take_bars).compile(tuple(map(numba.typeof, examples)))

@@ -13,6 +13,8 @@ from ..clustering.barycentres import as_series, nearest_centroids
 from ..clustering.batches import band_width
 from ..data.prices import OHLC, lower_columns, require_columns, symbol_of
 from .pattern_settings import WindowSettings
+from .rows import bar_rows, fault_error, first_fault
+from .settings import CandleSettings
 
 _FLAT = 1e-10  # a channel whose deviation is below this share of the price is rounding error
 _CHUNK = 20_000  # windows that are held at a time while labelling
@@ -76,8 +78,10 @@ def pattern_windows(bars: pd.DataFrame, **settings: object) -> Array:
     Window `n` ends at row `length - 1 + n * step`.
     """
     (chosen,), bars = split_settings(settings, WindowSettings), lower_columns(bars)
-    candles = candles_of(bars, symbol_of(bars), chosen).to_numpy(float)
-    return cut_windows(candles, np.arange(chosen.length - 1, len(bars), chosen.step), chosen)
+    rows = bar_rows(candles_of(bars, symbol_of(bars), chosen), CandleSettings())
+    if (fault := first_fault(rows, 0.0, True)) >= 0:
+        raise fault_error(rows, fault, symbol_of(bars))
+    return cut_windows(rows[:, 1:], np.arange(chosen.length - 1, len(bars), chosen.step), chosen)
 
 
 def label_windows(candles: Array, ends: Array, centroids: Array, settings: WindowSettings) -> tuple[Array, Array]:

@@ -62,6 +62,11 @@ def test_hundreds_of_flat_bars_at_the_start():
     assert found["label"].iloc[:234].nunique() == 1 and found["label"].iloc[333:].nunique() == 5
 
 
+@pytest.mark.parametrize("scale", [2.0**-700, 2.0**700])
+def test_prices_of_any_scale(scale):
+    pd.testing.assert_frame_equal(label_bars(simulated()[OHLC] * scale, 4, 50), label_bars(simulated(), 4, 50))
+
+
 def test_own_features_may_start_late():
     bars = simulated().assign(Mood=lambda bars: bars["close"].pct_change(10))
     model = CandleModel(2, 30, ["Mood"])
@@ -82,6 +87,12 @@ def test_names_say_what_the_centroid_looks_like():
         (lambda bars: bars[["close"]], {}, "missing columns open, high, low"),
         (lambda bars: bars.iloc[::-1], {}, "not after the one before"),
         (lambda bars: bars.assign(open=bars["open"].mask(bars.index == "2000-01-07", 0)), {}, "2000-01-07: open is 0"),
+        (
+            lambda bars: bars.assign(low=bars["low"].mask(bars.index == "2000-01-07", 900)),
+            {},
+            "01-07: high.*low of 900",
+        ),
+        (lambda bars: bars.assign(open=np.inf), {}, "2000-01-03: open is inf"),
         (lambda bars: bars.assign(x=np.r_[1.0, [np.nan] * 299]), {"features": ["x"]}, "2000-01-04: x is nan"),
         (lambda bars: bars, {"features": "shapes"}, "scaled, ratios or a list"),
         (lambda bars: bars, {"n_clusters": 0}, "n_clusters must be"),

@@ -31,6 +31,19 @@ def test_flat_short_and_close_only_bars():
         pattern_windows(simulated(50)[["close"]])
 
 
+@pytest.mark.parametrize(
+    ("bars", "message"),
+    [
+        (simulated().iloc[::-1], "not after the one before"),
+        (simulated().rename(columns={"high": "low", "low": "high"}), "below the low"),
+        (simulated().assign(close=lambda bars: bars["close"].mask(bars.index == "2000-01-07")), "07: close is nan"),
+    ],
+)
+def test_windows_are_not_cut_from_unsound_bars(bars, message):
+    with pytest.raises(KbarsError, match=message):
+        pattern_windows(bars)
+
+
 def test_outcomes_by_hand():
     np.testing.assert_allclose(forward_returns(np.array([1.0, 2, 3, 6, 9]), np.arange(3), 2), [2, 2, np.nan])
     kept = separate_occurrences(np.array([0, 1, 2, 3, 4, 9]), np.array([0, 0, 1, 0, 1, 1]), 3)
