@@ -8,9 +8,9 @@ from ..data.prices import OHLC
 from ..data.timing import format_date
 from ..indicators.windows import candles_of, cut_windows
 from ..runs.evidence import SIGNIFICANCE
-from ..runs.outcomes import FEWEST_OCCURRENCES
+from ..runs.outcomes import FEWEST_OCCURRENCES, OUTCOME_FORMATS
 from ..runs.pattern_fits import ELBOW_SAMPLE, NOISE_SHARE, NoiseControl
-from ..runs.patterns import OUTCOME_FORMATS, PatternStudy
+from ..runs.patterns import PatternStudy
 from ..runs.result import Table
 from .page import Page, Section
 from .patterns import AMBER, BLUE, FAINT, GREEN, GREY, Layer, alignment_figure, gallery_figure

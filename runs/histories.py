@@ -1,8 +1,9 @@
 """Many symbols' bars as pattern work reads them: which windows exist, and what followed each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,15 @@ from ..indicators.windows import candles_of, cut_windows, forward_returns, label
 _LONGEST_PAUSE = (21, 5)  # days, and bars: a pause longer than both is a hole in the history
 _TASK = 20_000  # windows
 _SAME_BARS = 1.5  # the ratio of two bar lengths within which they count as one
+
+Ends: TypeAlias = Mapping[str, Array]  # windows, by symbol: the row of each one's last bar
+
+
+class Nearest(NamedTuple):
+    """Each window's nearest centroid, and the distance to it."""
+
+    labels: Array
+    distances: Array
 
 
 @dataclass(frozen=True)
@@ -86,7 +96,12 @@ def require_bar_length(histories: Mapping[str, History], days: float, owner: str
             )
 
 
-def stack_windows(histories: Mapping[str, History], ends: Mapping[str, Array], settings: WindowSettings) -> Array:
+def list_windows(ends: Ends) -> tuple[Array, Array]:
+    """All windows in one list: the place of each one's symbol in `ends`, and its last row."""
+    return np.repeat(np.arange(len(ends)), [len(rows) for rows in ends.values()]), np.concatenate(list(ends.values()))
+
+
+def stack_windows(histories: Mapping[str, History], ends: Ends, settings: WindowSettings) -> Array:
     """All symbols' windows at their `ends`, in one array."""
     stack = np.empty((sum(map(len, ends.values())), settings.length, settings.n_channels), np.float32)
     start = 0
@@ -97,21 +112,19 @@ def stack_windows(histories: Mapping[str, History], ends: Mapping[str, Array], s
 
 
 def label_histories(
-    histories: Mapping[str, History], ends: Mapping[str, Array], centroids: Array, settings: WindowSettings
-) -> dict[str, tuple[Array, Array]]:
-    """For each symbol with any `ends`, the nearest centroid to each window and the distance to it."""
-    owners, tasks = [], []
-    for symbol, rows in ends.items():
-        for start in range(0, len(rows), _TASK):
-            some = rows[start : start + _TASK]
-            first = some[0] - settings.length + 1
-            owners.append(symbol)
-            tasks.append((histories[symbol].candles[first : some[-1] + 1], some - first))
-    parts: dict[str, list[tuple[Array, Array]]] = {}
-    results = spread(lambda task: label_windows(task[0], task[1], centroids, settings), tasks, "Matching")
-    for symbol, part in zip(owners, results):
-        parts.setdefault(symbol, []).append(part)
-    return {
-        symbol: (np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found]))
-        for symbol, found in parts.items()
-    }
+    histories: Mapping[str, History], ends: Ends, centroids: Array, settings: WindowSettings
+) -> dict[str, Nearest]:
+    """Each symbol's windows matched to `centroids`, on all workers."""
+    tasks = [(symbol, rows[at : at + _TASK]) for symbol, rows in ends.items() for at in range(0, len(rows), _TASK)]
+    found = spread(
+        lambda task: label_windows(histories[task[0]].candles, task[1], centroids, settings), tasks, "Matching"
+    )
+    parts = {symbol: [] for symbol in ends}
+    for (symbol, _), part in zip(tasks, found):
+        parts[symbol].append(part)
+    return {symbol: join_nearest(each) for symbol, each in parts.items()}
+
+
+def join_nearest(parts: Iterable[tuple[Array, Array]]) -> Nearest:
+    """Labels and distances, end to end."""
+    return Nearest(*map(np.concatenate, zip(*parts)))

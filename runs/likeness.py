@@ -14,7 +14,7 @@ from ..data.prices import Prices
 from ..data.timing import format_date
 from ..indicators.pattern_settings import StudySettings
 from ..indicators.windows import cut_windows
-from .histories import History, label_histories, require_bar_length
+from .histories import Ends, History, join_nearest, label_histories, list_windows, require_bar_length
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,25 +47,15 @@ class Likeness:
 def find_alike(
     prices: Prices, histories: Mapping[str, History], like: str, count: int, settings: StudySettings
 ) -> Likeness:
-    """Search every window that ended before this one began, and whose outcomes were known when it ended.
-
-    No two matches of one symbol overlap: a near window's neighbours are always near too.
-    """
+    """Search all symbols' earlier windows. No two matches of one overlap: a near window's neighbours are near too."""
     symbol, end = _locate(prices, histories, like, settings.length)
     own, longest = histories[symbol], settings.horizons[-1]
     require_bar_length(histories, own.bar_days, symbol)
-    window, ends = cut_windows(own.candles, np.array([end]), settings), {}
-    for name, history in histories.items():
-        before = int(history.days.searchsorted(own.days[end - settings.length + 1]))
-        rows = history.ends(settings.length, 0, min(before, history.rows_to(own.dates[end]) - longest - 1))
-        if len(rows := rows[~np.isnan(history.returns(rows, longest))]):
-            ends[name] = rows
+    window, ends = cut_windows(own.candles, np.array([end]), settings), _earlier_windows(histories, own, end, settings)
     if not ends:
         raise KbarsError(f"There is no earlier window to compare with {like}. Give a later date or more history.")
-    found = label_histories(histories, ends, window.astype(float), settings)
-    nearest = _nearest_apart(
-        ends, np.concatenate([distances for _, distances in found.values()]), count, settings.length
-    )
+    distances = join_nearest(label_histories(histories, ends, window.astype(float), settings).values()).distances
+    nearest = _nearest_apart(ends, distances, count, settings.length)
 
     fills = np.array([histories[name].fills[row + 1 : row + longest + 2] for name, row, _ in nearest])
     paths, horizons = fills / fills[:, :1] - 1, list(settings.horizons)
@@ -117,12 +107,20 @@ def _locate(prices: Prices, histories: Mapping[str, History], like: str, length:
     return symbol, rows - 1
 
 
-def _nearest_apart(
-    ends: Mapping[str, Array], distances: Array, count: int, length: int
-) -> list[tuple[str, int, float]]:
+def _earlier_windows(histories: Mapping[str, History], own: History, end: int, settings: StudySettings) -> Ends:
+    """Those that ended before the one at row `end` of `own` began, and whose outcomes were known when it ended."""
+    ends, longest = {}, settings.horizons[-1]
+    for symbol, history in histories.items():
+        before = int(history.days.searchsorted(own.days[end - settings.length + 1]))
+        rows = history.ends(settings.length, 0, min(before, history.rows_to(own.dates[end]) - longest - 1))
+        if len(rows := rows[~np.isnan(history.returns(rows, longest))]):
+            ends[symbol] = rows
+    return ends
+
+
+def _nearest_apart(ends: Ends, distances: Array, count: int, length: int) -> list[tuple[str, int, float]]:
     """The symbol, last row and distance of the nearest windows that do not overlap."""
-    symbols, rows = list(ends), np.concatenate(list(ends.values()))
-    owners = np.repeat(np.arange(len(ends)), [len(each) for each in ends.values()])
+    symbols, (owners, rows) = list(ends), list_windows(ends)
     enough = min(2 * length * count, len(rows))  # each choice rules out fewer than 2 * length others
     pool = np.sort(distances.argpartition(enough - 1)[:enough])
     pool, chosen = pool[distances[pool].argsort(kind="stable")], []

@@ -6,6 +6,8 @@ which stays sound under fat tails. Flipping the blocks' signs at random then sho
 clusters gets by chance, with their correlation kept.
 """
 
+import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +15,18 @@ import pandas as pd
 
 from ..base.arrays import Array
 from ..indicators.pattern_model import OUTCOME_COLUMNS
+from ..indicators.windows import separate_occurrences
 from .evidence import SIGNIFICANCE
+from .histories import Ends, History, Nearest
 
+OUTCOME_FORMATS = {
+    "cluster": "d",
+    "horizon": "d",
+    "occurrences": ",d",
+    **dict.fromkeys(["mean_return", "unconditional", "excess", "low", "high", "joint_low", "joint_high"], "+.2%"),
+    "p_value": ".3f",
+    "hit_rate": ".0%",
+}
 FEWEST_OCCURRENCES = 10
 _FEWEST_BLOCKS = 5
 _BLOCK = 4  # horizons in a block of dates
@@ -33,6 +45,25 @@ class Outcomes(NamedTuple):
     span: float  # the dates of all symbols that one outcome usually covers
 
 
+def gather_outcomes(
+    histories: Mapping[str, History], ends: Ends, nearest: Mapping[str, Nearest], horizon: int
+) -> Outcomes:
+    """What followed all symbols' windows over `horizon` bars."""
+    columns, last_days = [], []
+    for symbol, rows in ends.items():
+        history = histories[symbol]
+        returns = history.returns(rows, horizon)
+        known = ~np.isnan(returns)
+        rows, labels = rows[known], nearest[symbol].labels[known]
+        columns.append((history.days[rows], labels, returns[known], separate_occurrences(rows, labels, horizon)))
+        last_days.append(history.days[rows + horizon])
+    days, labels, returns, counted = map(np.concatenate, zip(*columns))
+    # Symbols with different hours or holidays put more dates than bars within one outcome.
+    dates = np.unique(days)
+    spans = dates.searchsorted(np.concatenate(last_days)) - dates.searchsorted(days)
+    return Outcomes(days, labels, returns, counted, max(float(np.median(spans)), horizon) if len(days) else horizon)
+
+
 def judge_outcomes(outcomes: Outcomes, n_clusters: int, n_horizons: int = 1, seed: int = 0) -> pd.DataFrame:
     """One row of `OUTCOME_COLUMNS` for each cluster. The allowance for luck covers all `n_horizons`."""
     table = pd.DataFrame(np.nan, pd.RangeIndex(n_clusters, name="cluster"), list(OUTCOME_COLUMNS))
@@ -45,30 +76,37 @@ def judge_outcomes(outcomes: Outcomes, n_clusters: int, n_horizons: int = 1, see
     table["hit_rate"] = np.bincount(labels, returns > 0, n_clusters) / sizes
     table["excess"] = table["mean_return"] - usual
 
-    dates, steps = np.unique(outcomes.days, return_inverse=True)
-    width = max(int(np.ceil(_BLOCK * outcomes.span)), -(-len(dates) // _MOST_BLOCKS))
-    blocks, count = steps // width, (len(dates) - 1) // width + 1
-    cells = blocks[outcomes.counted] * n_clusters + labels
-    shares, parts = (
-        np.bincount(cells, weights, count * n_clusters).reshape(count, -1) / sizes
-        for weights in (None, returns - usual)
-    )
-    parts -= np.bincount(blocks, outcomes.returns - usual)[:, None] / len(blocks)  # the mean of all is uncertain too
+    parts, shares, widening = _split_into_blocks(outcomes, sizes)
     squares = (parts**2).sum(axis=0)
     tested = (sizes >= FEWEST_OCCURRENCES) & ((shares > 0).sum(axis=0) >= _FEWEST_BLOCKS) & (squares > 1e-26)
     if not tested.any():
         return table
     parts, shares = parts[:, tested], shares[:, tested]
-    # Outcomes that straddle two blocks share this much of the variance, which the blocks' squares miss.
-    widening = (1 - (outcomes.span - 1 / outcomes.span) / (3 * width)) ** -0.5
-    scaled = parts / np.sqrt(squares[tested])
-    best = np.sort(np.abs(np.random.default_rng(seed).choice([-1.0, 1.0], (_FLIPS, count)) @ scaled).max(axis=1))
-    beaten_by = _FLIPS - best.searchsorted(np.abs(scaled.sum(axis=0)) / widening - 1e-12)
+    scaled, flips = (
+        parts / np.sqrt(squares[tested]),
+        np.random.default_rng(seed).choice([-1.0, 1.0], (_FLIPS, len(parts))),
+    )
+    best_by_luck = np.sort(np.abs(flips @ scaled).max(axis=1))
+    beaten_by = _FLIPS - best_by_luck.searchsorted(np.abs(scaled.sum(axis=0)) / widening - 1e-12)
     table.loc[tested, "p_value"] = np.minimum(n_horizons * (1 + beaten_by) / (1 + _FLIPS), 1)
     table.loc[tested, ["low", "high"]] = _interval(parts, shares, _ALONE * widening)
-    joint = best[-int((1 + _FLIPS) * SIGNIFICANCE / n_horizons)] * widening
-    table.loc[tested, ["joint_low", "joint_high"]] = _interval(parts, shares, joint)
+    joint = best_by_luck[-int((1 + _FLIPS) * SIGNIFICANCE / n_horizons)]
+    table.loc[tested, ["joint_low", "joint_high"]] = _interval(parts, shares, joint * widening)
     return table
+
+
+def _split_into_blocks(outcomes: Outcomes, sizes: Array) -> tuple[Array, Array, float]:
+    """By block and cluster, its part of the excess and its share of the occurrences; and a factor on the errors."""
+    dates, steps = np.unique(outcomes.days, return_inverse=True)
+    width = max(math.ceil(_BLOCK * outcomes.span), math.ceil(len(dates) / _MOST_BLOCKS))
+    blocks, gaps = steps // width, outcomes.returns - outcomes.returns.mean()
+    cells, count = (blocks * len(sizes) + outcomes.labels)[outcomes.counted], (blocks.max() + 1) * len(sizes)
+    shares = np.bincount(cells, None, count).reshape(-1, len(sizes)) / sizes
+    parts = np.bincount(cells, gaps[outcomes.counted], count).reshape(-1, len(sizes)) / sizes
+    parts -= np.bincount(blocks, gaps)[:, None] / len(blocks)  # the mean of all is uncertain too
+    # Outcomes that straddle two blocks share this much of the variance, which the blocks' squares miss.
+    straddling = (outcomes.span - 1 / outcomes.span) / (3 * width)
+    return parts, shares, (1 - straddling) ** -0.5
 
 
 def _interval(parts: Array, shares: Array, errors: float) -> Array:

@@ -8,31 +8,20 @@ import numpy as np
 import pandas as pd
 
 from ..base.arrays import Array
-from ..base.errors import KbarsError
 from ..base.parallel import workers
 from ..base.settings import split_settings
-from ..clustering.choice import elbow
 from ..data.load import DateLike, Source, load_prices
 from ..data.prices import Prices, name_symbols
 from ..data.timing import format_date
-from ..indicators.pattern_model import PERCENTILES, PatternModel
+from ..indicators.pattern_model import PatternModel
 from ..indicators.pattern_settings import DEFAULT_SAMPLES, StudySettings
-from ..indicators.windows import separate_occurrences
 from .evidence import SIGNIFICANCE
-from .histories import History, label_histories, read_histories, require_bar_length, stack_windows
-from .outcomes import FEWEST_OCCURRENCES, Outcomes, judge_outcomes
-from .pattern_fits import NoiseControl, fit_noise, fit_patterns, inertia_curve
+from .histories import Ends, History, list_windows, read_histories
+from .outcomes import FEWEST_OCCURRENCES, OUTCOME_FORMATS
+from .pattern_fits import Fitted, NoiseControl, find_elbow, fit_model, fit_noise
+from .pattern_periods import split_periods
 from .result import Result, Table, Verdict, describe_data
 
-OUTCOME_FORMATS = {
-    "cluster": "d",
-    "horizon": "d",
-    "occurrences": ",d",
-    **dict.fromkeys(["mean_return", "unconditional", "excess", "low", "high", "joint_low", "joint_high"], "+.2%"),
-    "p_value": ".3f",
-    "hit_rate": ".0%",
-}
-MAX_WINDOW_VALUES = 10**9  # the training windows then take 4 GB, and twice that while they are fitted
 _MEMBERS = 8  # of each cluster, kept to be drawn
 _STRONGEST = 8
 
@@ -158,99 +147,37 @@ def pattern_study(
     (chosen,) = split_settings(settings, StudySettings)
     loaded = load_prices(source, start, end)
     histories, notes = read_histories(loaded, chosen)
-    prices, (first_symbol, first) = loaded.only(histories), next(iter(histories.items()))
-    require_bar_length(histories, first.bar_days, first_symbol)
-    train_end = _last_training_date(prices, split, chosen.test_share)
-    cuts = {symbol: history.rows_to(train_end) for symbol, history in histories.items()}
-    train = {symbol: histories[symbol].ends(chosen.length, 0, cut, chosen.step) for symbol, cut in cuts.items()}
-    test = {symbol: histories[symbol].ends(chosen.length, cut) for symbol, cut in cuts.items()}
-    train, test = ({symbol: rows for symbol, rows in ends.items() if len(rows)} for ends in (train, test))
-    _require_windows(sum(map(len, train.values())), len(test), chosen, train_end)
-
+    prices = loaded.only(histories)
+    periods = split_periods(prices, histories, split, chosen)
     with workers(jobs):
-        windows = stack_windows(histories, train, chosen)
-        curve = inertia_curve(windows, chosen)
-        bend = elbow(curve.index, curve)
+        bend, curve = find_elbow(histories, periods.train, chosen)
         chosen = replace(chosen, n_clusters=bend) if chosen.n_clusters == "elbow" else chosen
-        fit, k = fit_patterns(windows, chosen, jobs, "patterns"), int(chosen.n_clusters)
-        del windows
-        found = label_histories(histories, test, fit.centroids, chosen)
-        early = {symbol: prices[symbol].iloc[: cuts[symbol]] for symbol in train}
-        noise = fit_noise(early, train, fit.centroids, chosen, jobs) if chosen.control else None
-    labels, distances = (np.concatenate(parts) for parts in zip(*found.values()))
-    outcomes = {
-        horizon: judge_outcomes(_outcomes(histories, test, found, horizon), k, len(chosen.horizons), chosen.seed)
-        for horizon in chosen.horizons
-    }
-    model = PatternModel(
-        chosen,
-        fit.centroids,
-        pd.concat(outcomes, names=["horizon"]),
-        np.quantile(distances, PERCENTILES),
-        train_end,
-        max(bars.index[-1] for bars in prices.values()),
-        first.bar_days,
-        tuple(test),
-    )
-    clusters = pd.DataFrame({"pattern": model.names}, pd.RangeIndex(k, name="cluster"))
-    for period, each in (("train", fit.labels), ("test", labels)):
-        clusters[period] = np.bincount(each, minlength=k)
-        clusters[f"{period}_share"] = clusters[period] / len(each)
-    if noise:
-        clusters = clusters.assign(noise_distance=noise.distances, like_noise=noise.distances <= noise.limit)
+        fitted = fit_model(histories, periods, chosen, jobs)
+        noise = fit_noise(prices, periods, fitted.model, jobs) if chosen.control else None
+    clusters = _describe_clusters(fitted, noise)
     if empty := int((clusters["train"] == 0).sum()):
-        notes.append(f"The training windows have only {k - empty} distinct shapes, so {empty} clusters are empty.")
-    late, trained = (_draw_members(histories, *each, chosen.seed) for each in ((test, labels), (train, fit.labels)))
-    members = pd.concat([late, trained[~trained.index.isin(late.index)]]).sort_index(kind="stable")
-    return PatternStudy(model, clusters, members, curve, bend, fit.inertia, noise, prices, [*notes, *prices.notes])
+        shapes = len(clusters) - empty
+        notes.append(f"The training windows have only {shapes} distinct shapes, so {empty} clusters are empty.")
+    tested = _draw_members(histories, periods.test, fitted.test_labels, chosen.seed)
+    trained = _draw_members(histories, periods.train, fitted.train_labels, chosen.seed)
+    members = pd.concat([tested, trained[~trained.index.isin(tested.index)]]).sort_index(kind="stable")
+    notes += prices.notes
+    return PatternStudy(fitted.model, clusters, members, curve, bend, fitted.inertia, noise, prices, notes)
 
 
-def _last_training_date(prices: Prices, split: DateLike, test_share: float) -> pd.Timestamp:
-    if split is not None:
-        try:
-            return max(bars.index[-1] for bars in load_prices(prices, end=split).values())
-        except KbarsError as error:
-            raise KbarsError(f"split must be a date after the first bar, such as 2015-12-31, not {split!r}.") from error
-    dates = np.sort(np.concatenate([bars.index.to_numpy("datetime64[us]") for bars in prices.values()]))
-    return pd.to_datetime(dates[int((1 - test_share) * (len(dates) - 1))])
+def _describe_clusters(fitted: Fitted, noise: NoiseControl | None) -> pd.DataFrame:
+    clusters = pd.DataFrame({"pattern": fitted.model.names}).rename_axis("cluster")
+    for period, labels in (("train", fitted.train_labels), ("test", fitted.test_labels)):
+        clusters[period] = np.bincount(labels, minlength=len(clusters))
+        clusters[f"{period}_share"] = clusters[period] / len(labels)
+    if noise is None:
+        return clusters
+    return clusters.assign(noise_distance=noise.distances, like_noise=noise.distances <= noise.limit)
 
 
-def _require_windows(train: int, test: int, settings: StudySettings, train_end: pd.Timestamp) -> None:
-    date, wanted = format_date(train_end), 1 if settings.n_clusters == "elbow" else int(settings.n_clusters)
-    if train < wanted:
-        raise KbarsError(
-            f"There are only {train:,} training windows up to {date}, for {wanted} clusters. "
-            "Give more bars, a later split, a smaller step or fewer clusters."
-        )
-    if not test:
-        raise KbarsError(f"No symbol has {settings.length} bars after {date} to test on. Give an earlier split.")
-    if train * settings.length * settings.n_channels > MAX_WINDOW_VALUES:
-        raise KbarsError(f"{train:,} training windows are too many to hold. Use a larger step.")
-
-
-def _outcomes(
-    histories: Mapping[str, History], test: Mapping[str, Array], found: Mapping[str, tuple[Array, Array]], horizon: int
-) -> Outcomes:
-    columns, last_days = [], []
-    for symbol, (labels, _) in found.items():
-        history = histories[symbol]
-        returns = history.returns(test[symbol], horizon)
-        known = ~np.isnan(returns)
-        ends, labels = test[symbol][known], labels[known]
-        columns.append((history.days[ends], labels, returns[known], separate_occurrences(ends, labels, horizon)))
-        last_days.append(history.days[ends + horizon])
-    days, labels, returns, counted = map(np.concatenate, zip(*columns))
-    # Symbols with different hours or holidays put more dates than bars within one outcome.
-    dates = np.unique(days)
-    spans = dates.searchsorted(np.concatenate(last_days)) - dates.searchsorted(days)
-    return Outcomes(days, labels, returns, counted, max(float(np.median(spans)), horizon) if len(days) else horizon)
-
-
-def _draw_members(
-    histories: Mapping[str, History], ends: Mapping[str, Array], labels: Array, seed: int
-) -> pd.DataFrame:
-    owners = np.repeat(np.arange(len(ends)), [len(rows) for rows in ends.values()])
-    every = pd.DataFrame({"cluster": labels, "symbol": owners, "row": np.concatenate(list(ends.values()))})
+def _draw_members(histories: Mapping[str, History], ends: Ends, labels: Array, seed: int) -> pd.DataFrame:
+    owners, rows = list_windows(ends)
+    every = pd.DataFrame({"cluster": labels, "symbol": owners, "row": rows})
     drawn = every.sample(frac=1, random_state=seed).groupby("cluster").head(_MEMBERS).set_index("cluster")
     symbols = np.array(list(ends), object)[drawn["symbol"]]
     return drawn.assign(symbol=symbols, date=[histories[name].dates[row] for name, row in zip(symbols, drawn["row"])])

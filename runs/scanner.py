@@ -1,7 +1,7 @@
 """Which pattern each symbol is in now, or which past windows are most like a given one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,9 @@ from ..indicators.pattern_settings import DEFAULT_SAMPLES, MAX_NEIGHBOURS, NEIGH
 from .evidence import SIGNIFICANCE
 from .histories import History, read_histories, require_bar_length, stack_windows
 from .likeness import Likeness, find_alike
-from .patterns import OUTCOME_FORMATS, pattern_study
+from .outcomes import OUTCOME_FORMATS
+from .pattern_fits import fit_model
+from .pattern_periods import split_periods
 from .result import Result, Table, Verdict, describe_data
 
 _STALE_BARS = 5  # a symbol whose last bar is older than this, and than a long weekend, is not "now"
@@ -128,7 +130,7 @@ def scan(
     source, start, end
         As for `load_prices`.
     model : PatternModel or path, optional
-        From `pattern_study`. Without one, a study of `source` is run first, which `like` does not need.
+        From `pattern_study`. Without one, `source` is fitted and tested first. `like` needs none.
     clusters : sequence of int
         Keep only the symbols in these.
     horizon : int, optional
@@ -153,32 +155,44 @@ def scan(
     horizon = chosen.horizons[0] if horizon is None else horizon
     if horizon not in chosen.horizons:
         raise KbarsError(f"horizon must be one of {', '.join(map(str, chosen.horizons))}, not {horizon!r}.")
+    if like is not None and (len(clusters) or rank != RANKINGS[0]):
+        raise KbarsError("like ranks past windows by distance. It takes neither clusters nor another rank.")
+    if isinstance(k := chosen.n_clusters, int):  # before a long fit, if it is known
+        _require_clusters(clusters, k)
     loaded = load_prices(source, start, end)
     histories, notes = read_histories(loaded, chosen)
     prices = loaded.only(histories)
-    if like is not None:
-        if len(clusters) or rank != RANKINGS[0]:
-            raise KbarsError("like ranks past windows by distance. It takes neither clusters nor another rank.")
-        with workers(jobs):
+    with workers(jobs):
+        if like is not None:
             alike = find_alike(prices, histories, like, top or NEIGHBOURS, chosen)
-        return ScanResult(alike.matches, alike.windows, horizon, model, alike, chosen, prices, [*notes, *prices.notes])
-
-    if model is None:
-        model = pattern_study(prices, jobs=jobs, **{**asdict(chosen), "control": False}).model
-        notes.insert(0, f"No model was given, so one was fitted on these bars up to {format_date(model.train_end)}.")
-    else:
-        notes[:0] = _model_notes(histories, model)
-    for cluster in clusters:
-        require_whole("Each cluster", cluster, 0, len(model.centroids) - 1)
+            return ScanResult(
+                alike.matches, alike.windows, horizon, model, alike, chosen, prices, [*notes, *prices.notes]
+            )
+        if model is None:
+            periods = split_periods(prices, histories, None, chosen)
+            model = fit_model(histories, periods, replace(chosen, control=False), jobs).model
+            on_model = [f"No model was given, so one was fitted on these bars up to {format_date(model.train_end)}."]
+        else:
+            on_model = _model_notes(histories, model)
+    _require_clusters(clusters, len(model.centroids))
     require_bar_length(histories, model.bar_days, "the model")
-    matches, windows = _match_latest(histories, model, horizon, notes)
-    keys = [matches["distance"].to_numpy(), *[-matches["excess"].to_numpy()] * (rank == "excess"), ~matches["current"]]
-    order = np.lexsort(keys)
-    order = order[np.isin(matches["cluster"].to_numpy()[order], clusters) | (not len(clusters))][:top]
-    if not len(order):
-        notes.insert(0, f"No symbol is in cluster {' or '.join(map(str, clusters))} now.")
-    notes = [*notes, *prices.notes]
+    matches, windows, on_symbols = _match_latest(histories, model, horizon)
+    order = _rank(matches, rank, clusters)[:top]
+    on_filter = [] if len(order) else [f"No symbol is in cluster {' or '.join(map(str, clusters))} now."]
+    notes = [*on_filter, *on_model, *notes, *on_symbols, *prices.notes]
     return ScanResult(matches.iloc[order], windows[order], horizon, model, None, model.settings, prices, notes)
+
+
+def _require_clusters(clusters: Sequence[int], n_clusters: int) -> None:
+    for cluster in clusters:
+        require_whole("Each cluster", cluster, 0, n_clusters - 1)
+
+
+def _rank(matches: pd.DataFrame, rank: str, clusters: Sequence[int]) -> Array:
+    """The rows to keep, in order: current symbols first, and ties by distance."""
+    keys = ["current", "excess", "distance"] if rank == "excess" else ["current", "distance"]
+    ranked = matches.reset_index().sort_values(keys, ascending=[key == "distance" for key in keys], kind="stable")
+    return ranked.index[ranked["cluster"].isin(clusters) | (not len(clusters))].to_numpy()
 
 
 def _settings(model: PatternModel | None, given: Mapping[str, Any]) -> StudySettings:
@@ -210,10 +224,10 @@ def _model_notes(histories: Mapping[str, History], model: PatternModel) -> list[
 
 
 def _match_latest(
-    histories: Mapping[str, History], model: PatternModel, horizon: int, notes: list[str]
-) -> tuple[pd.DataFrame, Array]:
-    """Each symbol's row of `ScanResult.matches`, and its window. It adds to `notes`."""
-    settings, ends, current = model.settings, {}, []
+    histories: Mapping[str, History], model: PatternModel, horizon: int
+) -> tuple[pd.DataFrame, Array, list[str]]:
+    """Each symbol's row of `ScanResult.matches`, its window, and notes on those that are skipped or not current."""
+    settings, ends, current, notes = model.settings, {}, [], []
     today = max(history.days[-1] for history in histories.values())
     for symbol, history in histories.items():
         last = history.ends(settings.length, len(history.days) - settings.length)
@@ -236,4 +250,5 @@ def _match_latest(
         "distance": distances,
         "closeness": model.closeness(distances),
     }
-    return pd.DataFrame(columns, pd.Index(ends, name="symbol")).join(model.outcomes.loc[horizon], "cluster"), windows
+    matches = pd.DataFrame(columns, pd.Index(ends, name="symbol")).join(model.outcomes.loc[horizon], "cluster")
+    return matches, windows, notes
