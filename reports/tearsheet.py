@@ -68,9 +68,9 @@ def _quantstats() -> Iterator[Any]:
     was_disabled, fonts.disabled = fonts.disabled, True
     try:
         with warnings.catch_warnings(action="ignore"), rc_context(_chart_style()):
-            from .shortcuts import shortcuts
+            from .patches import patched
 
-            with shortcuts():
+            with patched():
                 yield import_module("quantstats")
     finally:
         fonts.disabled = was_disabled

@@ -1,5 +1,4 @@
 import re
-from contextlib import nullcontext
 
 import matplotlib
 import numpy as np
@@ -7,7 +6,7 @@ import pandas as pd
 import pytest
 
 from kbars.reports.page import Tearsheet
-from kbars.reports.tearsheet import tearsheet_html
+from kbars.reports.tearsheet import _quantstats, tearsheet_html
 
 
 def sheet(dates, periods_per_year=252):
@@ -27,8 +26,19 @@ def test_the_shortcuts_change_nothing_in_quantstats_page(monkeypatch):
     assert matplotlib.rcParams["axes.grid"] == settings
     total = float(re.search(r"Cumulative Return</td><td>.*?</td><td>(.*?)%", page)[1])
     assert "compounded to days" in page and total == round(100 * (np.prod(1 + intraday.returns) - 1), 2)
-    monkeypatch.setattr("kbars.reports.shortcuts.shortcuts", nullcontext)
+    monkeypatch.setattr("kbars.reports.patches._SHORTCUTS", [])
     assert without_stamps(page).splitlines() == without_stamps(tearsheet_html(intraday, "Title")).splitlines()
+
+
+def test_each_years_bars_stand_over_its_label():
+    years = sheet(pd.date_range("2000", periods=12, freq="YE"))
+    with _quantstats() as quantstats:
+        (axes,) = quantstats.plots.yearly_returns(
+            years.returns.rename("A"), years.benchmark.rename("B"), subtitle=False, show=False
+        ).axes
+    places = [round(bar.get_center()[0]) for bar in axes.containers[0]]
+    labels = {label.get_position()[0]: label.get_text() for label in axes.get_xticklabels()}
+    assert [labels.get(place) for place in places] == [str(year) for year in range(2000, 2012)]
 
 
 @pytest.mark.parametrize(

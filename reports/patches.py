@@ -1,7 +1,7 @@
-"""Quicker ways for quantstats to reach the same tear-sheet. They stand in for its own while one is written.
+"""What stands in for parts of quantstats while it writes a tear-sheet: one repair, and shortcuts to the same page.
 
 quantstats compounds each week and month in a Python call of its own, and draws each chart three times. A test holds
-the page's tables and charts to those that it writes unaided.
+the page to the one that it writes without the shortcuts.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,20 +19,20 @@ _MOST_DOTS, _MOST_CORNERS = 2000, 20_000  # of one set of dots or one filled are
 
 
 @contextmanager
-def shortcuts() -> Iterator[None]:
-    """Take them within this block."""
+def patched() -> Iterator[None]:
+    """Within this block, call each stand-in with the function that it replaces and that function's arguments."""
     with ExitStack() as undo:
-        for module, name, quicker in (
-            (utils, "group_returns", _group_returns),
-            (utils, "_prepare_benchmark", _prepare_benchmark),
-            (core, "safe_resample", _resample),
-            (core._sns, "heatmap", _heatmap),
-            (pyplot, "savefig", _save),
-        ):
+        for module, name, stand_in in [(core, "plot_returns_bars", _yearly_bars), *_SHORTCUTS]:
             original = getattr(module, name)
             undo.callback(setattr, module, name, original)
-            setattr(module, name, partial(quicker, original))
+            setattr(module, name, partial(stand_in, original))
         yield
+
+
+def _yearly_bars(original: Callable[..., Any], returns: pd.Series, benchmark: pd.Series, **options: Any) -> Any:
+    """pandas puts dated bars at their years since 1970, but past ten years quantstats labels the places from 0."""
+    by_year = (each.rename(lambda date: date.year) for each in (returns, benchmark))
+    return original(*by_year, **options | {"resample": None})
 
 
 def _group_returns(original: Callable[..., Any], returns: pd.Series, groupby: Any, compounded: bool = False) -> Any:
@@ -66,3 +66,12 @@ def _save(_: Callable[..., Any], **options: Any) -> None:
         for area in axes.findobj(PolyCollection):
             area.set_rasterized(sum(map(len, area.get_paths())) > _MOST_CORNERS)
     figure.savefig(**options, dpi=150)
+
+
+_SHORTCUTS = [
+    (utils, "group_returns", _group_returns),
+    (utils, "_prepare_benchmark", _prepare_benchmark),
+    (core, "safe_resample", _resample),
+    (core._sns, "heatmap", _heatmap),
+    (pyplot, "savefig", _save),
+]
