@@ -12,11 +12,12 @@ def build_page(result: SignalResult) -> Page:
     several = len(result.models) > 1
     drawn = list(result.models.items())[:MOST_SYMBOLS_DRAWN]
     text = (
-        "Each symbol's latest candle, the odds of the next, and the share of one account that the rule would hold "
-        "from the next fill. A backtest says whether such signals have earned anything."
+        "Each symbol's latest candle, the likeliest to follow, and the share of one account that the rule would hold "
+        "from the next fill. On a weak forecast a rule keeps what it held. A backtest says whether such signals have "
+        "earned anything."
     )
     if len(drawn) < len(result.models):
-        text += f" The clusters of the first {len(drawn)} symbols are drawn below."
+        text += f" The clusters of the first {len(drawn)} of the {len(result.models):,} symbols are drawn below."
     odds = [(symbol, name, share) for symbol, shares in result.odds.items() for name, share in shares.items()]
     return Page(
         subtitle=describe_strategy(result.settings),

@@ -20,6 +20,7 @@ from .labelling import forecast_symbols
 from .result import Result, Table, describe_data
 
 _FORMATS = {"expected_bps": "+.1f", "target_weight": ".1%"}
+_ODDS_SHOWN = 3  # so that a symbol takes one line
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -51,10 +52,10 @@ class SignalResult(Result):
 
     @property
     def tables(self) -> list[Table]:
-        likeliest = [sorted(odds.items(), key=lambda pair: -pair[1])[:5] for odds in self.odds.values()]
+        likeliest = [sorted(odds.items(), key=lambda pair: -pair[1])[:_ODDS_SHOWN] for odds in self.odds.values()]
         frame = self.signals[["date"]].assign(
             candle=self.signals["name"],
-            odds_of_the_next=["; ".join(f"{name} {share:.0%}" for name, share in pairs) for pairs in likeliest],
+            likeliest_next=["; ".join(f"{share:.0%} {name}" for name, share in pairs) for pairs in likeliest],
             expected_bps=self.signals["expected_return"] * 1e4,
             target_weight=self.signals["target_weight"],
         )

@@ -55,15 +55,15 @@ def test_signal_page(tmp_path, open_page):
     assert pd.read_csv(tmp_path / "odds.csv")["probability"].sum() == pytest.approx(2)
 
 
-def test_verdicts_come_first_then_notes_on_the_whole_run_then_doubts(tmp_path, open_page):
+def test_verdicts_come_first_then_notes_on_the_whole_run_then_doubts(tmp_path):
     result = backtest(simulated(), threshold_bps=5000, **QUICK)
     repairs, doubts = [f"SIM: repair {n}" for n in range(9)], [f"SIM: jump {n}" for n in range(20)]
     notes = ["SIM: filled at the close", "Survivors only: so it looks better.", *repairs, *doubts]
     result = replace(result, prices=Prices(result.prices, [*repairs, *doubts], doubts), notes=notes)
     assert result.first_notes == [notes[1], *doubts[:9], "And 21 more notes, in the summary."]
-    page = open_page(write_report(result, tmp_path))
-    assert page.locator("main h2").all_inner_texts()[1:3] == [result.verdicts[1].question, "Before you trust this"]
-    assert page.locator(".cautions li").all_inner_texts() == [notes[1], *doubts]
+    page = write_report(result, tmp_path).read_text(encoding="utf-8")
+    assert re.findall("<h2>(.*)</h2>", page)[1:3] == [result.verdicts[1].question, "Before you trust this"]
+    assert re.findall("<li>(.*?)</li>", page.split("</section>")[0]) == [notes[1], *doubts]
 
 
 def test_a_table_is_read_back_as_it_was_but_for_formulas(tmp_path):
