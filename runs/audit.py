@@ -13,8 +13,9 @@ from ..data.load import DateLike, Source, load_prices
 from ..data.prices import Prices, name_symbols
 from ..data.settings import DEFAULT_SAMPLE
 from ..data.timing import dates_of
+from .audit_changes import ERROR, ORDERS
 from .audit_futures import Future, holds_dated_data, holds_unseen_data
-from .audit_result import ERROR, ORDERS, AuditResult, Finding
+from .audit_result import AuditResult, Finding
 from .audit_search import Probe, Search
 from .audit_trace import Trace
 
@@ -93,7 +94,7 @@ def audit_lookahead(
         cautions=_cautions(base, when_cut),
         blind=_blind_spots(search),
         bars=len(base.days),
-        bars_tested=len(search.tested),
+        tested=dates_of(np.array(base.days)[sorted(search.tested)]),
         lines=len(base.lines.keys() - search.unsteady),
         orders=sum(map(len, base.orders)),
         prices=prices,
@@ -112,7 +113,7 @@ def _check(strategy: object, cuts: int | None, seed: int, cerebro: Mapping[str, 
 
 
 def _finding_at(base: Trace, step: int, what: str, reason: str) -> Finding:
-    return Finding(dates_of(np.array(base.days[step : step + 1]))[0], step + 1, what, reason)
+    return Finding(dates_of(np.array([base.days[step]]))[0], step + 1, what, reason)
 
 
 def _finding(base: Trace, probe: Probe, meaning: str = "") -> Finding:
@@ -160,8 +161,8 @@ def _remarks(search: Search, leak: Probe | None) -> list[str]:
     skipped = len(set(range(leak.change.step if leak else len(search.base.days))) - search.tested)
     if skipped:
         notes.append(
-            f"{skipped:,} {'earlier ' * bool(leak)}bars were not tried, and a leak that shows only on those is missed. "
-            "cuts=None tries them all."
+            f"{skipped:,} {'earlier bars' if leak else 'bars'} were not tried, and a leak that shows only on those is "
+            "missed. cuts=None tries them all."
         )
     if search.ahead:
         notes.append(
@@ -184,7 +185,12 @@ def _remarks(search: Search, leak: Probe | None) -> list[str]:
 def _parameter_remarks(given: Mapping[str, Any], prices: Prices) -> list[str]:
     dated = [name for name, value in given.items() if holds_dated_data(value, prices)]
     unseen = [name for name, value in given.items() if holds_unseen_data(value, prices)]
-    return [
-        f"The later rows of {name_symbols(dated)} were changed with the bars. That tests how they are read, not how "
-        "they were made: for that, give params as a function of the bars."
-    ] * bool(dated) + [f"Any data in {name_symbols(unseen)} could not be changed, and was not audited."] * bool(unseen)
+    notes = []
+    if dated:
+        notes.append(
+            f"The later rows of {name_symbols(dated)} were changed with the bars. That tests how they are read, not "
+            "how they were made: for that, give params as a function of the bars."
+        )
+    if unseen:
+        notes.append(f"Any data in {name_symbols(unseen)} could not be changed, and was not audited.")
+    return notes

@@ -10,14 +10,14 @@ import numpy as np
 
 from ..base.errors import KbarsError
 from ..base.progress import track
+from .audit_changes import ERROR, ORDERS, Change, changed_lines, changed_orders, changes
 from .audit_futures import ALTERED, WILD, Future
-from .audit_result import ERROR, ORDERS, Change, changed_lines, changed_orders, changes
 from .audit_trace import Trace, trace_run
 
 _REPEATS = 8  # of a finding, before it counts: a strategy that tosses one coin gets through once in 100,000 audits
 _STEPS_TRACED_BACK = 250_000  # run in search of an earlier bar: enough for all before a leak in the first 500
 _FEWEST_TRACED_BACK = 40  # earlier bars, however long their runs
-_HORIZON = 250  # bars of the future that those runs keep
+_HORIZON = 250  # bars of an altered future that are tried first, which spares indicators the rest
 
 
 class Probe(NamedTuple):
@@ -62,14 +62,17 @@ class Search:
         self._altered: dict[int, Probe | None] = {}
 
     def plan(self, count: int) -> list[int]:
-        """About `count` steps. A leak shows where an order is sent or a line starts, or else anywhere."""
+        """About `count` steps. A leak shows where an order is sent or a line starts, or else anywhere.
+
+        The end and the last order are there for a leak that starts late.
+        """
         base, random = self.base, np.random.default_rng(self._seed)
-        steps = len(base.days)
+        steps, few = len(base.days), count // 8 + 1
         traded = [step for step, orders in enumerate(base.orders) if orders]
         started = np.unique([np.isfinite(line).argmax() for line in base.lines.values()]).astype(int)
-        chosen = [0, *traded[: count // 8 + 1], *random.permutation(started)[: count // 8 + 1], steps - 2]
+        chosen = [0, *traded[:few], *random.permutation(started)[:few], steps - 2, *traded[-1:]]
         chosen += [*random.permutation(traded)[: count // 2], *random.permutation(steps)[:count]]
-        return sorted([step for step in dict.fromkeys(map(int, chosen)) if step >= 0][:count])
+        return sorted(list(dict.fromkeys(map(int, chosen)))[:count])
 
     def first_leak(self, steps: list[int]) -> Probe | None:
         """The earliest change that altering the future brings, which repeats."""
@@ -91,7 +94,7 @@ class Search:
 
     def _trace_back(self, found: Probe) -> Probe:
         """Bisect, which suffices for a leak that shows on every bar, then try earlier bars. Each find starts anew."""
-        alter = partial(self._alter, kinds=tuple(dict.fromkeys([found.future.kind, *WILD])), screened=True)
+        alter = partial(self._alter, kinds=tuple(dict.fromkeys([found.future.kind, *WILD])))
         while True:
             low = 0
             while low < found.change.step:
@@ -110,12 +113,12 @@ class Search:
         affordable = np.cumsum(np.add(steps, _HORIZON)).searchsorted(_STEPS_TRACED_BACK)
         return steps[: max(affordable, _FEWEST_TRACED_BACK)]
 
-    def _alter(self, step: int, kinds: Sequence[str] = ALTERED, screened: bool = False) -> Probe | None:
+    def _alter(self, step: int, kinds: Sequence[str] = ALTERED) -> Probe | None:
         if step not in self._altered:
             found, ran = None, False
             for from_open, kind in product({False, self._trades_at_open}, kinds):
                 future = Future(self.base.days[step], kind, from_open, self._seed + step)
-                if screened and self._harmless_in_short(future, step):
+                if self._harmless_in_short(future, step):
                     ran = True
                     continue
                 trace = self._run(future, step)
