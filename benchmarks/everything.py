@@ -27,6 +27,7 @@ SHAPES = {
     "narrow universe": [(1260, 10), (1260, 20), (1260, 200)],
 }
 MOST_CPU_SECONDS = 90  # for one case, which is then stopped
+BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}  # without cached bytecode, imports take three times as long
 KBARS = "import sys; from kbars.cli.main import main; sys.exit(main())"
 
 # Feature, route and input; then a command's arguments, or a statement after whatever prepares it, which is not timed.
@@ -107,7 +108,12 @@ def measure(code, *arguments, again=True, **environment):
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         command = [sys.executable, "-c", code, *arguments]
-        options = {"stdout": output, "stderr": errors, "env": os.environ | environment, "preexec_fn": limit_cpu}
+        options = {
+            "stdout": output,
+            "stderr": errors,
+            "env": os.environ | BYTECODE | environment,
+            "preexec_fn": limit_cpu,
+        }
         with subprocess.Popen(command, **options) as process:
             _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start

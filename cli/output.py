@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _TONES = {"Yes": "green", "No": "red", "Partly": "yellow"}
 _MOST_ROWS = 60
+_WIDEST_NAME = 24  # letters; up to here the other columns give way to a row's name
 
 
 def deliver(result: "Result", out: Path | None, as_json: bool) -> None:
@@ -58,6 +59,7 @@ def _render(result: "Result") -> str:
             Column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
             for name, numeric in zip(text.columns, table.numeric)
         ]
+        columns[0].min_width = min(max(map(len, text.iloc[:, 0]), default=0), _WIDEST_NAME)
         rest = len(text) - _MOST_ROWS
         grid = Table(
             *columns,

@@ -5,7 +5,7 @@ import pandas as pd
 from ..runs.evidence import SIGNIFICANCE
 from ..runs.result import Table
 from ..runs.verdicts import leads
-from ..runs.walk_result import SYMBOL_FORMATS, WalkForwardResult
+from ..runs.walk_result import WalkForwardResult
 from . import search_figures
 from .page import Page, Section, Tearsheet
 from .performance import cost_figure, equity_figure, placebo_figure
@@ -167,9 +167,8 @@ def _symbols(result: WalkForwardResult) -> Section:
             f" The p-value is {SIGNIFICANCE} or less for {(tested <= SIGNIFICANCE).sum():,}, where luck alone would "
             f"give about {SIGNIFICANCE * len(tested):,.1f}."
         )
-    shown = Table("By symbol", table.loc[:, [*SYMBOL_FORMATS, "usual_choice"]], SYMBOL_FORMATS)
     figure = search_figures.symbols_figure(table, result.family.benchmark_name)
-    return Section("By symbol", text, {"symbols": figure}, [shown])
+    return Section("By symbol", text, {"symbols": figure}, [result.symbol_table("usual_choice")])
 
 
 def _fold_table(folds: pd.DataFrame, many: bool) -> Section:

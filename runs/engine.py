@@ -1,7 +1,7 @@
 """Run a kbars strategy in backtrader, and collect what happened."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import backtrader as bt
@@ -38,8 +38,8 @@ class Run:
         See `metrics.py`.
     """
 
-    equity: pd.Series
-    fills: pd.DataFrame
+    equity: pd.Series = field(repr=False)
+    fills: pd.DataFrame = field(repr=False)
     orders: OrderCounts
     metrics: dict[str, float]
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, Self
 
@@ -28,7 +28,7 @@ class Grid:
     """
 
     axes: dict[str, list[Any]]
-    settings: list[Setting]
+    settings: list[Setting] = field(repr=False)
     untuned: int
 
     @classmethod

@@ -1,6 +1,6 @@
 """What a walk-forward found, and the verdict on the whole search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -15,12 +15,6 @@ from .metrics import METRIC_FORMATS
 from .result import Result, Table, Verdict, describe_data
 from .search import Family
 from .verdicts import SHARPE_MARGIN, leads
-
-SYMBOL_FORMATS = {
-    **dict.fromkeys(("sharpe", "untuned", "control", "buy_and_hold"), ".2f"),
-    "cagr": ",.1%",
-    "p_value": ".3f",
-}
 
 
 @dataclass(frozen=True)
@@ -53,9 +47,9 @@ class SearchEvidence:
     pbo: float | None
     spa_p_value: float | None
     tuning_p_value: float | None
-    placebo_sharpes: Array
-    by_seed: pd.Series
-    by_cost: pd.Series
+    placebo_sharpes: Array = field(repr=False)
+    by_seed: pd.Series = field(repr=False)
+    by_cost: pd.Series = field(repr=False)
 
 
 class Check(NamedTuple):
@@ -215,8 +209,15 @@ class WalkForwardResult(Result):
             Table("Checks", checks.rename_axis("check")),
         ]
         if len(self.by_symbol) > 1:
-            tables.insert(0, Table("By symbol", self.by_symbol.loc[:, list(SYMBOL_FORMATS)], SYMBOL_FORMATS))
+            tables.insert(0, self.symbol_table())
         return tables
+
+    def symbol_table(self, *more: str) -> Table:
+        """Each symbol's Sharpe ratio in every run, and any `more` columns of `by_symbol`."""
+        frame = self.by_symbol.rename(columns={**self.run_names, "sharpe": "Tuned Sharpe"})
+        sharpes = ["Tuned Sharpe", *list(self.run_names.values())[1:]]
+        formats = {**dict.fromkeys(sharpes, ".2f"), "cagr": ",.1%", "p_value": ".3f"}
+        return Table("By symbol", frame.loc[:, [*formats, *more]], formats)
 
     def _facts(self) -> dict[str, Any]:
         evidence, grid = self.evidence, self.grid

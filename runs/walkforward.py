@@ -34,8 +34,6 @@ from .settings import STRATEGY, WalkSettings
 from .tuning import RUNS, Plan, tune, warm_step
 from .walk_result import SearchEvidence, WalkForwardResult
 
-__all__ = ["WalkForwardResult", "walk_forward"]
-
 _COSTS_BPS = (0.0, 2.0, 5.0, 10.0, 20.0)
 _MANY_CALLS = 50_000  # of the ledger, whose Python part then costs threads more than processes take to start
 _WHOLE = "all"  # the name of the one universe of a family that does not search by symbol
@@ -73,12 +71,13 @@ def walk_forward(
     family = find_family(strategy)
     shared = {field.name for kind in (WalkSettings, Account) for field in fields(kind)}
     given = {name: value for name in family.inputs if (value := settings.pop(name, None)) is not None}
-    own = {name: settings.pop(name) for name in family.complete({}) if name in settings}
-    misspelt = {name: settings.pop(name) for name in list(settings) if not get_close_matches(name, shared, cutoff=0.8)}
-    walk, account = split_settings(settings, WalkSettings, Account)
+    # A misspelt name goes to the side that can say what was meant.
+    own = family.complete({})
+    ours = [name for name in settings if name not in own and get_close_matches(name, shared, cutoff=0.8)]
+    walk, account = split_settings({name: settings.pop(name) for name in ours}, WalkSettings, Account)
     if stuck := sorted(shared & set(grid if isinstance(grid, Mapping) else ())):
         raise KbarsError(f"{stuck[0]} is not the strategy's to choose, so it cannot be in the grid. Give it one value.")
-    tried = Grid.of(family, grid, own | misspelt)  # the family names its own settings when it refuses one
+    tried = Grid.of(family, grid, settings)
     with workers(jobs, scheduler):
         prices = load_prices(family.default_source if source is None else source, start, end)
         job = _Job(family, tried, walk, account, family.load_inputs(given))
@@ -183,6 +182,7 @@ def _conclude(job: _Job, pool: Pool, universe: Universe, left_out: list[str]) ->
     p_values = [rank_p_value(float(record["score"]), record["placebos"]) for record in pool.records.values()]
     family_notes = [note for record in pool.records.values() for note in record["notes"].tolist()]
     idle = ["The strategy never traded."] * (not run.orders.filled)
+    notes = [*left_out, *idle, *family_notes, *run.notes("the strategy"), *universe.prices.notes]
     return WalkForwardResult(
         family=job.family,
         grid=job.grid,
@@ -198,9 +198,7 @@ def _conclude(job: _Job, pool: Pool, universe: Universe, left_out: list[str]) ->
         prices=universe.prices,
         periods_per_year=periods,
         settings={"strategy": job.family.name, **asdict(job.walk), **job.grid.fixed, **asdict(account)},
-        notes=list(
-            dict.fromkeys([*left_out, *idle, *family_notes, *run.notes("the strategy"), *universe.prices.notes])
-        ),
+        notes=list(dict.fromkeys(notes)),
     )
 
 
