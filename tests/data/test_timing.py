@@ -40,10 +40,15 @@ def test_stale_opens_fill_at_the_close_as_the_twin_says():
     assert fills.loc["2014":].equals(bars.loc["2014":, "open"])
 
 
-@pytest.mark.parametrize("frequency", ["D", "h"])
+@pytest.mark.parametrize("frequency", ["D", "h", "W-MON", "W-SUN", "MS"])
 def test_a_market_that_never_shuts_keeps_its_opens(frequency):
     bars = with_stale_opens(simulated(frequency=frequency))
     np.testing.assert_array_equal(fills_of(bars), bars["open"])
+
+
+def test_weekly_bars_that_end_on_fridays_did_shut():
+    bars = with_stale_opens(simulated(frequency="W-FRI"))
+    np.testing.assert_array_equal(fills_of(bars)[20:], bars["close"].iloc[20:])
 
 
 def test_nearly_stale_opens_are_not_traded_unless_the_market_moves_over_weekends():
