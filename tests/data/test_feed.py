@@ -4,10 +4,12 @@ from functools import partial
 import backtrader as bt
 import numpy as np
 import pytest
-from harness import run, simulated, values
+from harness import OHLC, run, simulated, values
 
 from kbars.base import KbarsError
 from kbars.data import BarFeed
+from kbars.indicators import label_bars
+from kbars.strategies import ClusterPortfolioStrategy
 
 
 class Crossing(bt.Strategy):
@@ -70,3 +72,17 @@ def test_bad_bars_are_refused():
     bars.iloc[3, 0] = 0
     with pytest.raises(KbarsError, match="SIM 2000-01-06: open is 0"):
         BarFeed(dataname=bars)
+
+
+def test_prices_too_large_to_square_are_called_so():
+    bars = simulated(20)
+    with pytest.raises(KbarsError, match=r"open is .*e\+20\d. That is too large"):
+        label_bars(bars[OHLC] * 1e200, window=20)
+
+
+def test_timing_on_a_pandas_feed_of_closes_names_what_is_missing():
+    cerebro = bt.Cerebro(stdstats=False)
+    cerebro.adddata(bt.feeds.PandasData(dataname=simulated(20)[["close"]]), name="A")
+    cerebro.addstrategy(ClusterPortfolioStrategy, timing=True)
+    with pytest.raises(KbarsError, match="timing need all four prices"):
+        cerebro.run()
