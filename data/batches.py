@@ -9,6 +9,7 @@ from ..base.progress import track
 from .download_settings import DOWNLOAD_THREADS, MAX_DOWNLOAD_THREADS, MAX_TICKERS
 from .downloads import Download, Shelf
 from .indices import read_index
+from .notes import Log
 from .prices import name_symbols
 from .symbols import INDEX_PREFIX, looks_like_ticker, standard_symbol
 from .yahoo_client import Client, connect
@@ -23,15 +24,18 @@ class Batch:
     downloads : dict
         For each symbol that has data.
     origins : dict
-        For each of those: "Yahoo", "Yahoo, not cached", "cache", or "old cache" where Yahoo failed.
+        For each of those: "Yahoo", "cache", or "old cache" where Yahoo failed.
     failures : dict
-        Why, for each symbol that Yahoo gave nothing usable for.
+        Why, for each symbol that could not be brought up to date.
+    unstored : list of str
+        The notes that say why a download could not be kept in the cache.
     """
 
     downloads: dict[str, Download] = field(default_factory=dict)
     origins: dict[str, str] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    unstored: list[str] = field(default_factory=list)
+    log: Log = field(default_factory=Log)
 
 
 def update(
@@ -47,9 +51,11 @@ def update(
     """
     require_whole("jobs", threads, 1, MAX_DOWNLOAD_THREADS)
     batch = Batch()
-    shelves = {symbol: Shelf(kind, symbol) for symbol in _symbols(tickers, batch.notes)}
+    symbols = _symbols(tickers, batch.log)
+    shelves = {symbol: Shelf(kind, symbol) for symbol in symbols if looks_like_ticker(symbol)}
     stored = {symbol: shelves[symbol].read() for symbol in track(shelves, "Reading the cache", len(shelves))}
-    origins, failures = dict.fromkeys(shelves, "cache"), {}
+    origins = dict.fromkeys(shelves, "cache")
+    failures = {symbol: "It is not spelt as a Yahoo ticker." for symbol in symbols if symbol not in shelves}
 
     def renew(client: Client, symbol: str) -> None:
         shelf = shelves[symbol]
@@ -58,7 +64,9 @@ def update(
             if old is None or not suffices(old):
                 try:
                     stored[symbol] = new = download(client, symbol, old)
-                    origins[symbol] = "Yahoo" if shelf.write(new) else "Yahoo, not cached"
+                    origins[symbol] = "Yahoo"
+                    if not shelf.write(new):
+                        batch.unstored.append(shelf.notes[-1])
                 except KbarsError as error:
                     origins[symbol], failures[symbol] = "old cache", str(error)
 
@@ -74,33 +82,32 @@ def update(
 
     batch.downloads = {symbol: found for symbol, found in stored.items() if found is not None}
     batch.origins = {symbol: origins[symbol] for symbol in batch.downloads}
-    batch.failures = {symbol: failures[symbol] for symbol in shelves if symbol in failures}
+    batch.failures = {symbol: failures[symbol] for symbol in symbols if symbol in failures}
     cache_notes = [note for shelf in shelves.values() for note in shelf.notes]
     if not batch.downloads:
         raise KbarsError(" ".join([*_by_reason(batch.failures), *cache_notes[:1]]))
     for symbol, reason in batch.failures.items():
         old = batch.downloads.get(symbol)
         outcome = "left out" if old is None else f"not updated; the {kind} are as fetched on {old.fetched:%Y-%m-%d}"
-        batch.notes.append(f"{symbol}: {outcome}. {reason}")
-    batch.notes += cache_notes
+        batch.log.about(symbol).add(f"{outcome}. {reason}", True)
+    batch.log.notes += cache_notes
     return batch
 
 
-def _symbols(tickers: Iterable[str], notes: list[str]) -> list[str]:
+def _symbols(tickers: Iterable[str], log: Log) -> list[str]:
+    """Each symbol once, in standard spelling, with an index's members in its place."""
     symbols: list[str] = []
-    for ticker in [tickers] if isinstance(tickers, str) else tickers:
-        symbol = standard_symbol(ticker)
+    for symbol in map(standard_symbol, [tickers] if isinstance(tickers, str) else tickers):
         if symbol.lower().startswith(INDEX_PREFIX):
-            members, index_notes = read_index(symbol)
+            members, notes = read_index(symbol)
             symbols += list(members["symbol"])
-            notes += [f"{symbol.lower()}: these are today's members, whose past flatters the index.", *index_notes]
-        elif looks_like_ticker(symbol):
-            symbols.append(symbol)
+            log.about(symbol.lower()).add("these are today's members, whose past flatters the index.", True)
+            log.extend(notes, notes)
         else:
-            notes.append(f"{symbol[:40]}: left out. It is not spelt as a Yahoo ticker.")
+            symbols.append(symbol[:40])  # far longer than any ticker
     symbols = list(dict.fromkeys(symbols))
     if not symbols:
-        raise KbarsError(notes[0] if notes else "There are no tickers to fetch.")
+        raise KbarsError("There are no tickers to fetch.")
     if len(symbols) > MAX_TICKERS:
         raise KbarsError(f"That is {len(symbols):,} tickers, and the limit is {MAX_TICKERS:,}. Split the list.")
     return symbols

@@ -1,4 +1,6 @@
-"""Turn one symbol's table into sound, adjusted bars, noting every change."""
+"""Turn one symbol's raw bars into a sound, adjusted frame, noting every change."""
+
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -6,93 +8,77 @@ import pandas as pd
 from ..base.arrays import Array
 from ..base.errors import KbarsError
 from .adjust import adjust, keep_events
+from .clean_dates import clean_dates
 from .jumps import repair_spikes, review_jumps, review_wicks
-from .notes import Log, spell
+from .notes import Log
 from .prices import OHLC
-from .stamps import note_holes, whole_days, without_filled_weekends, without_unfinished
-from .table import Table, Trust
+from .raw import RawBars, Trust
 
 _FAR = 1.25  # a price this many times outside its own bar's range is no matter of rounding
 
 
-def clean_bars(table: Table, log: Log, adjusted: bool) -> pd.DataFrame | None:
+def clean_bars(raw: RawBars, log: Log, adjusted: bool) -> pd.DataFrame | None:
     """Bars that are sorted, positive, possible and adjusted, or None if no row has a price."""
-    table = _priced_rows(table, log)
-    if not len(table):
+    raw = _priced_rows(raw, log)
+    if not len(raw):
         return None
-    table.dates = whole_days(table, log)
-    table = _in_order(table, log)
-    if table.trust < Trust.FULL:
-        table = without_filled_weekends(table, log)
-    note_holes(table.dates, log)
-    if table.trust < Trust.FETCHED:
-        table = without_unfinished(table, log)
-    if "past_split" in table.columns:
-        table.trust = max(table.trust, Trust.YAHOO)
+    raw = clean_dates(raw, log)
+    if "past_split" in raw.columns:
+        raw.trust = max(raw.trust, Trust.YAHOO)
     if adjusted:
-        table.trust = Trust.FULL
-    table.columns = dict(table.columns)
-    _fill_gaps(table, log)
-    stated = adjust(table, log, adjusted) or table.trust >= Trust.YAHOO
-    if table.trust < Trust.FULL:
-        repair_spikes(table, log, stated)
-    _make_possible(table, log)
-    if table.trust < Trust.FULL:
-        review_wicks(table, log)
-        review_jumps(table, log, stated)
-    names = [*(name for name in OHLC if name in table.columns), *(name for name in table.columns if name not in OHLC)]
-    values = np.array([table.columns[name] for name in names])
-    if not (values[: sum(name in OHLC for name in names)] < np.inf).all() or not values[0].all():
-        raise KbarsError(f"{log.symbol}: adjusting gives prices of zero or infinity. Check its splits and dividends.")
-    return pd.DataFrame(values.T, pd.DatetimeIndex(table.dates, name="date", copy=True), names, copy=False)
+        raw.trust = Trust.FULL
+    _fill_gaps(raw, log)
+    stated = adjust(raw, log, adjusted) or raw.trust >= Trust.YAHOO
+    if raw.trust < Trust.FULL:
+        repair_spikes(raw, log, stated)
+    _make_possible(raw, log)
+    if raw.trust < Trust.FULL:
+        review_wicks(raw, log)
+        review_jumps(raw, log, stated)
+    return _frame(raw, log.subject)
+
+
+def _frame(raw: RawBars, symbol: str) -> pd.DataFrame:
+    prices = [name for name in OHLC if name in raw.columns]
+    names = (*prices, *(name for name in raw.columns if name not in OHLC))
+    values = np.array([raw.columns[name] for name in names])
+    if not 0 < values[: len(prices)].min() <= values[: len(prices)].max() < np.inf:
+        raise KbarsError(f"{symbol}: adjusting gives prices of zero or infinity. Check its splits and dividends.")
+    index = pd.DatetimeIndex(raw.dates, name="date", copy=True)
+    return pd.DataFrame(values.T, index, _column_index(names).view(), copy=False)
+
+
+@lru_cache(16)
+def _column_index(names: tuple[str, ...]) -> pd.Index:
+    """pandas takes longer to make an index of text than to make the rest of a frame."""
+    return pd.Index(names)
 
 
 def _positive(values: Array) -> Array:
     return (values > 0) & (values < np.inf)
 
 
-def _priced_rows(table: Table, log: Log) -> Table:
-    close = table.columns["close"]
+def _priced_rows(raw: RawBars, log: Log) -> RawBars:
+    """The rows with a close. The steps that follow replace its arrays, and never write into the source's."""
+    close = raw.columns["close"]
     if (priced := _positive(close)).all():
-        return table[:]
+        return raw[:]
     if not priced.any():
-        return table[priced]
-    dates, missing = table.dates, np.isnan(close)
+        return raw[priced]
+    dates, missing = raw.dates, np.isnan(close)
     first, last = dates[priced].min(), dates[priced].max()
     # Blanks before a listing and after its end only pad a wide table.
-    blank = np.all([np.isnan(values) for values in table.columns.values()], axis=0)
+    blank = np.all([np.isnan(values) for values in raw.columns.values()], axis=0)
     log.count(dates[missing & ~(blank & ((dates < first) | (dates > last)))], "rows dropped for having no close")
     lost = (close < 0) | ((close == 0) & (dates > last))
     log.count(dates[~priced & ~missing & ~lost], "rows dropped for a zero or infinite close")
     log.count(dates[lost], "rows dropped for a close of zero or less, which hides the loss if it was real", True)
-    return keep_events(table, priced)
+    return keep_events(raw, priced)
 
 
-def _in_order(table: Table, log: Log) -> Table:
-    """Oldest first, with one row for each date: the last that was written."""
-    ticks = table.dates.view(np.int64)
-    if ticks[0] > ticks[-1]:
-        table, ticks = table[::-1], ticks[::-1]
-    if (ticks[1:] > ticks[:-1]).all():
-        return table
-    table = table[np.argsort(ticks, kind="stable")]
-    repeated = np.append(table.dates[1:] == table.dates[:-1], False)
-    prices = np.array([values for name, values in table.columns.items() if name in OHLC])
-    differs = repeated & ~np.isclose(prices, np.roll(prices, -1, axis=1), 1e-6, 0, equal_nan=True).all(axis=0)
-    if differs.sum() > max(2, 0.05 * len(table)):
-        first = spell(table.dates[differs][0])
-        raise KbarsError(
-            f"{log.symbol}: {differs.sum():,} rows repeat a date with other prices, the first on {first}. "
-            "Add a column headed symbol or time, or keep one row for each date."
-        )
-    log.count(table.dates[repeated & ~differs], "repeated rows dropped")
-    log.count(table.dates[differs], "rows dropped because a later row has the same date and other prices", True)
-    return table[~repeated]
-
-
-def _fill_gaps(table: Table, log: Log) -> None:
+def _fill_gaps(raw: RawBars, log: Log) -> None:
     """Put the close in place of a bad open, high or low. An order then fills at that close, a price that traded."""
-    columns, patched = table.columns, np.zeros(len(table), bool)
+    columns, patched = raw.columns, np.zeros(len(raw), bool)
     for name in ("open", "high", "low"):
         if name not in columns or (sound := _positive(columns[name])).all():
             continue
@@ -104,11 +90,12 @@ def _fill_gaps(table: Table, log: Log) -> None:
         stand_in = {"open": ends[1], "high": np.maximum(*ends), "low": np.minimum(*ends)}[name]
         columns[name], patched = np.where(sound, columns[name], stand_in), patched | ~sound
     what = "bars whose missing, zero or negative open, high or low was filled in from the close"
-    log.count(table.dates[patched], what, patched.sum() > max(5, 0.02 * len(table)))
+    log.count(raw.dates[patched], what, patched.sum() > max(5, 0.02 * len(raw)))
 
 
-def _make_possible(table: Table, log: Log) -> None:
-    columns = table.columns
+def _make_possible(raw: RawBars, log: Log) -> None:
+    """Make each bar's high and low hold its open and close."""
+    columns = raw.columns
     if not set(OHLC) <= set(columns):
         return
     open_, high, low, close = (columns[name] for name in OHLC)
@@ -117,8 +104,8 @@ def _make_possible(table: Table, log: Log) -> None:
     top, bottom = np.maximum(high, low), np.minimum(high, low)
     far_open, far_close = ((price > top * _FAR) | (price < bottom / _FAR) for price in (open_, close))
     columns["open"] = open_ = np.where(far_open & ~far_close, close, open_)
-    log.count(table.dates[far_open & ~far_close], "opens far outside their bar's range replaced by the close")
+    log.count(raw.dates[far_open & ~far_close], "opens far outside their bar's range replaced by the close")
     columns["high"], columns["low"] = np.max([open_, top, close], axis=0), np.min([open_, bottom, close], axis=0)
     widened = (columns["high"] > high * (1 + 1e-9)) | (columns["low"] < low * (1 - 1e-9))
-    log.count(table.dates[widened & ~far_close], "bars widened to hold their open and close", widened.mean() > 0.3)
-    log.count(table.dates[far_close], "bars widened to hold a close far outside their range", True)
+    log.count(raw.dates[widened & ~far_close], "bars widened to hold their open and close", widened.mean() > 0.3)
+    log.count(raw.dates[far_close], "bars widened to hold a close far outside their range", True)

@@ -4,17 +4,14 @@ import datetime
 import re
 import unicodedata
 from contextlib import suppress
-from typing import Any, SupportsInt
+from typing import SupportsInt
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from ..base.arrays import Array
-from ..base.errors import KbarsError, require_choice
-from .grid import is_text, text_of, to_arrow
-from .numbers import BLANK, matches, pc, point_to
-from .settings import DATE_ORDERS
+from ..base.errors import KbarsError
+from .cells import BLANK, Cells, is_text, matches, pc, point_to, quote, to_floats
 
 _NAT = np.datetime64("NaT", "us")
 _EARLIEST, _LATEST = np.datetime64("1700", "us"), np.datetime64("2200", "us")
@@ -37,33 +34,22 @@ _DATE = (
 )
 
 
-def parse_dates(series: pd.Series, date_order: str | None = None) -> pd.Series:
-    """A column as naive times, NaT where blank. Times with a zone keep their own clock, and so their day.
-
-    `date_order` is "dmy", "mdy" or "ymd". Without it the order is read from the column, and refused if two fit.
-    """
-    column = to_arrow(series)
-    dates, _ = read_dates(column, date_order)
-    if len(unread := unread_rows(column, dates)):
-        raise not_a_date(str(series.name), column, unread[0])
-    return pd.Series(dates, series.index, name=series.name)
-
-
-def unread_rows(column: Any, dates: Array) -> Array:
+def unread_rows(column: Cells, dates: Array) -> Array:
     """The rows that are not blank and yet gave no date."""
     rows = np.flatnonzero(np.isnat(dates))
     return rows[~matches(column.take(rows).cast(pa.string()).fill_null(""), BLANK)] if len(rows) else rows
 
 
-def not_a_date(name: str, column: Any, row: SupportsInt) -> KbarsError:
+def not_a_date(name: str, column: Cells, row: SupportsInt) -> KbarsError:
     """The error for a cell that `read_dates` could not read."""
     return KbarsError(f"{point_to(name, column, row)}. Write a date such as 2024-01-31.")
 
 
-def read_dates(column: Any, order: str | None = None) -> tuple[Array, Array | None]:
-    """An Arrow array as `datetime64[us]` on its own clock, NaT where unreadable; and as UTC, if it has zones."""
-    if order is not None:
-        require_choice("date_order", order, DATE_ORDERS)
+def read_dates(column: Cells, order: str | None = None) -> tuple[Array, Array | None]:
+    """A column as `datetime64[us]` on its own clock, NaT where unreadable; and as UTC, if it has zones.
+
+    `order` is "dmy", "mdy" or "ymd". Without it the order is read from the column, and refused if two fit.
+    """
     utc = None
     if pa.types.is_timestamp(column.type):
         local = _times(pc.local_timestamp(column) if column.type.tz else column)
@@ -71,49 +57,46 @@ def read_dates(column: Any, order: str | None = None) -> tuple[Array, Array | No
     elif is_text(column):
         local, utc = _from_text(column, order)
     else:
-        local, utc = _from_numbers(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), order)
+        local, utc = _from_numbers(to_floats(column), order)
     wild = (local < _EARLIEST) | (local > _LATEST)
     return (np.where(wild, _NAT, local) if wild.any() else local), utc
 
 
-def read_clock(column: Any) -> Array:
+def read_clock(column: Cells) -> Array:
     """Times of day as `timedelta64[us]`, NaT where unreadable: 09:30, 9:30 PM, 093000, 930 or a fraction of a day."""
     coded = pc.utf8_lower(pc.utf8_trim_whitespace(column.cast(pa.string()))).fill_null("0").dictionary_encode()
     cells = coded.dictionary
     if matches(cells, r"^0(\.\d+)?$").all():
-        clock = np.round(cells.cast(pa.float64()).to_numpy() * 86_400).astype("timedelta64[s]")
+        clock = np.round(to_floats(cells) * 86_400).astype("timedelta64[s]")
     else:
         if matches(cells, r"^\d{1,6}$").all():  # a spreadsheet drops the leading zeros
-            cells = pc.utf8_lpad(
-                cells, 6 if matches(cells, r"\d{5}").any() else 4 if matches(cells, r"\d{3}").any() else 2, "0"
-            )
+            longest = pc.max(pc.utf8_length(cells)).as_py()
+            cells = pc.utf8_lpad(cells, longest + longest % 2, "0")
         clock = _clock(cells)[0]
     return clock.astype("timedelta64[us]")[coded.indices.to_numpy()]
 
 
-def _times(column: Any) -> Array:
+def _times(column: Cells) -> Array:
     return column.to_numpy(zero_copy_only=False).astype("datetime64[us]", copy=False)
 
 
-def _from_text(column: Any, order: str | None) -> tuple[Array, Array | None]:
-    try:
+def _from_text(column: Cells, order: str | None) -> tuple[Array, Array | None]:
+    """Arrow's own parsers take ISO dates and whole numbers. All else is taken apart."""
+    with suppress(pa.ArrowInvalid):
         column.slice(0, 5).cast(pa.timestamp("us"))  # a cast that fails is slow, so fail early
         return _times(column.cast(pa.timestamp("us"))), None
-    except pa.ArrowInvalid:
-        column = pc.utf8_trim(column, " \t\xa0'")
+    column = pc.utf8_trim(column, " \t\xa0'")
     if matches(column, r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[-+]\d\d:\d\d$").all():
-        try:
+        with suppress(pa.ArrowInvalid):
             local = pc.binary_replace_slice(column, 19, 25, "").cast(pa.timestamp("us"))
             return _times(local), _times(column.cast(pa.timestamp("us", "UTC")))
-        except pa.ArrowInvalid:
-            pass
     with suppress(pa.ArrowInvalid):
         column.slice(0, 5).cast(pa.int64())
-        return _from_numbers(column.cast(pa.float64()).to_numpy(zero_copy_only=False), order)
+        return _from_numbers(to_floats(column), order)
     numeric = matches(column, r"^-?\d+([.,]\d+)?$")
     if numeric.sum() > (len(column) - column.null_count) / 2:
         digits = pc.replace_substring(pc.if_else(numeric, column, None), ",", ".")
-        return _from_numbers(digits.cast(pa.float64()).to_numpy(zero_copy_only=False), order)
+        return _from_numbers(to_floats(digits), order)
     return _from_spelling(column, order)
 
 
@@ -123,11 +106,11 @@ def _from_numbers(numbers: Array, order: str | None) -> tuple[Array, Array | Non
         return np.full(len(numbers), _NAT), None
     middle = float(np.median(numbers[known][:: max(len(numbers) // 1000, 1)]))
     values, alike = np.where(known, numbers, middle), known & (numbers > middle / 2) & (numbers < middle * 2)
-    if 1700 <= middle < 2200:
+    if 1700 <= middle < 2200:  # years
         return np.where(alike & (values % 1 == 0), _calendar(values.astype(np.int64), 1, 1), _NAT), None
     if 3000 < middle < 80_000 and order is None:  # a spreadsheet's days since 1899-12-30
         return np.where(known, np.round((values - 25_569) * 86_400).astype("datetime64[s]"), _NAT), None
-    for scale in (1e6, 100, 1):
+    for scale in (1e6, 100, 1):  # 20240131, 202401311530 or 20240131153000
         if 1.7e13 < middle * scale < 2.2e13:
             dates = np.where(alike, _from_digits(values * scale), _NAT)
             if np.isnat(dates[alike]).mean() < 0.05:
@@ -154,7 +137,7 @@ def _from_epochs(values: Array, middle: float) -> Array:
     return np.round(times.clip(-1e17, 1e17)).astype(np.int64).view("datetime64[us]")
 
 
-def _from_spelling(column: Any, order: str | None) -> tuple[Array, Array | None]:
+def _from_spelling(column: Cells, order: str | None) -> tuple[Array, Array | None]:
     *parts, clock = _split_digits(column) or _split_any(column, order)
     days = _read_days(column, parts, order)
     if clock is None:
@@ -165,7 +148,7 @@ def _from_spelling(column: Any, order: str | None) -> tuple[Array, Array | None]
     return local, None if offset is None else local - offset[rows]
 
 
-def _split_digits(column: Any) -> list[Any]:
+def _split_digits(column: Cells) -> list[Cells]:
     """The three parts and the time of dates that are all like 31/01/2024: several times faster than `_split_any`."""
     first = re.fullmatch(r"\d+([-/.])\d+\1\d+( \d.*)?", column[0].as_py() or "") if len(column) else None
     if not first:
@@ -178,7 +161,7 @@ def _split_digits(column: Any) -> list[Any]:
     return [*(pc.list_element(thirds, at) for at in range(3)), pc.list_element(halves, 1) if timed else None]
 
 
-def _split_any(column: Any, order: str | None) -> list[Any]:
+def _split_any(column: Cells, order: str | None) -> list[Cells]:
     *parts, packed, clock = (
         part.fill_null("")
         for part in pc.extract_regex(pc.utf8_lower(pc.utf8_normalize(column, "NFKC")), _DATE).flatten()
@@ -188,7 +171,7 @@ def _split_any(column: Any, order: str | None) -> list[Any]:
     return [*parts, clock]
 
 
-def _unpack(packed: Any, order: str | None) -> list[Any]:
+def _unpack(packed: Cells, order: str | None) -> list[Cells]:
     """The three parts of dates with nothing between them: 20240131, 31012024, 240131, 202401, 31jan2024."""
     filled = packed.filter(pc.not_equal(packed, ""))
     if matches(filled, "[a-z]").any():
@@ -202,7 +185,7 @@ def _unpack(packed: Any, order: str | None) -> list[Any]:
     return [part.fill_null("") for part in pc.extract_regex(packed, pattern).flatten()]
 
 
-def _read_days(column: Any, parts: list[Any], order: str | None) -> Array:
+def _read_days(column: Cells, parts: list[Cells], order: str | None) -> Array:
     """The days that three parts spell, in the one order that fits every row."""
     (a, a_long, a_named), (b, b_long, b_named), (c, c_long, _) = map(_read_part, parts)
     monthly = c == -1
@@ -231,7 +214,7 @@ def _are_months(months: Array, numbers: Array) -> bool:
     return bool(np.count_nonzero(np.diff(months)) > np.count_nonzero(np.diff(numbers)))
 
 
-def _settle_order(column: Any, readings: dict[str, Array], named: bool) -> str:
+def _settle_order(column: Cells, readings: dict[str, Array], named: bool) -> str:
     missed = {name: np.isnat(days) for name, days in readings.items()}
     fewest = min(rows.sum() for rows in missed.values())
     fitting = [name for name in readings if missed[name].sum() == fewest]
@@ -242,27 +225,28 @@ def _settle_order(column: Any, readings: dict[str, Array], named: bool) -> str:
     day_first, month_first = missed["mdy"] & ~missed["dmy"], missed["dmy"] & ~missed["mdy"]
     if fitting[0] != "ymd" and day_first.any() and month_first.any():
         raise KbarsError(
-            f"The dates mix day first, as in {text_of(column, day_first.argmax())}, and month first, as in "
-            f"{text_of(column, month_first.argmax())}. Export them again in one order."
+            f"The dates mix day first, as in {quote(column, day_first.argmax())}, and month first, as in "
+            f"{quote(column, month_first.argmax())}. Export them again in one order."
         )
     best = readings[fitting[0]]
     for other in fitting[1:]:
         if (differ := best.view(np.int64) != readings[other].view(np.int64)).any():
             row = int(differ.argmax())
             raise KbarsError(
-                f"The date {text_of(column, row)} in data row {row + 1:,} could have the day or "
+                f"The date {quote(column, row)} in data row {row + 1:,} could have the day or "
                 f"the month first. Give --date-order {' or '.join(fitting)} (date_order= in Python)."
             )
     return fitting[0]
 
 
 def _disorder(days: Array) -> tuple[int, bool]:
+    """How many steps go against the usual direction, and whether the usual one is a year or more."""
     steps = np.diff(days[~np.isnat(days)]) / np.timedelta64(1, "D")
     steps = steps[steps != 0]
     return min(int((steps > 0).sum()), int((steps < 0).sum())), bool(len(steps) and np.median(np.abs(steps)) > 360)
 
 
-def _read_part(part: Any) -> tuple[Array, Array, Array]:
+def _read_part(part: Cells) -> tuple[Array, Array, Array]:
     """Each cell's number (-1 if none), whether it has four digits, and whether it is a month's name."""
     coded = part.dictionary_encode()
     words = coded.dictionary.to_pylist()
@@ -289,13 +273,12 @@ def _calendar(years: Array, months: Array | int, days: Array | int) -> Array:
     return np.where(real, dates.astype("datetime64[us]"), _NAT)
 
 
-def _clock(cells: Any) -> tuple[Array, Array | None]:
+def _clock(cells: Cells) -> tuple[Array, Array | None]:
     """Times since midnight, and the offsets from UTC if any is given."""
     found = pc.extract_regex(pc.utf8_normalize(cells, "NFKC"), f"^{_CLOCK}$")
     parts = {field.name: part.fill_null("") for field, part in zip(found.type, found.flatten())}
     hour, minute, second, hours, minutes = (
-        pc.utf8_lpad(parts[name], 1, "0").cast(pa.float64()).to_numpy()
-        for name in ("hour", "minute", "second", "hours", "minutes")
+        to_floats(pc.utf8_lpad(parts[name], 1, "0")) for name in ("hour", "minute", "second", "hours", "minutes")
     )
     hour = np.where(matches(parts["half"], "."), hour % 12 + 12 * matches(parts["half"], "p"), hour)
     real = matches(parts["hour"], ".") & (hour <= 24) & (minute < 60) & (second < 61)

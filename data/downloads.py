@@ -54,10 +54,11 @@ class Shelf:
         self.path = download_folder() / f"{kind}-{quote(name, safe='')}.parquet"
         self.name = name
         self.notes: list[str] = []
-        self._newer = False
+        self._newer = self._damaged = False
 
     def read(self) -> Download | None:
         """What is stored, if anything is that this kbars can read."""
+        self._newer = self._damaged = False
         try:
             with self.path.open("rb") as file:
                 table = pyarrow.parquet.ParquetFile(file, page_checksum_verification=True).read(use_threads=False)
@@ -70,6 +71,7 @@ class Shelf:
         except (FileNotFoundError, NotADirectoryError):
             pass
         except (OSError, ValueError, KeyError, TypeError, pa.ArrowException):
+            self._damaged = True
             self._note(f"{self.path} is damaged, and was not used.")
         return None
 
@@ -83,6 +85,9 @@ class Shelf:
         try:
             with staged_file(self.path) as stage:
                 pyarrow.parquet.write_table(table, stage, use_dictionary=False, write_page_checksum=True)
+                if self._damaged:  # set aside, since past fundamentals cannot be fetched again
+                    with suppress(FileNotFoundError):
+                        self.path.replace(self.path.with_suffix(".damaged"))
         except KbarsError as error:
             self._note(f"not cached. {error} Set KBARS_DOWNLOAD_DIR to another folder.")
             return False

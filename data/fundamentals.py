@@ -12,11 +12,11 @@ import pandas as pd
 
 from ..base.errors import KbarsError
 from ..base.files import PathLike
-from .grid import PACKED, PARQUET, TEXTS, WORKBOOKS
+from .files import existing_path, table_files
 from .prices import name_symbols
 from .quotes import read_quotes
-from .records import parse_day
-from .snapshots import MEASURES, Reading, read_snapshot
+from .snapshots import MEASURES, SnapshotNotation, read_snapshot
+from .span import parse_day
 from .symbols import Renames, load_renames, looks_like_ticker, missing_file, standard_symbol
 
 FundamentalsSource: TypeAlias = "Fundamentals | PathLike | pd.DataFrame | Sequence[FundamentalsSource]"
@@ -82,10 +82,10 @@ def load_fundamentals(
     """
     if isinstance(source, Fundamentals) and renames is None:
         return source
-    reading, new_names = Reading(yield_unit, cap_unit, date_order, decimal), load_renames(renames)
+    notation, new_names = SnapshotNotation(date_order, decimal, yield_unit, cap_unit), load_renames(renames)
     sources = list(_expand(source))
     parts = [
-        (each.table, each.notes) if isinstance(each, Fundamentals) else read_snapshot(each, reading)
+        (each.table, each.notes) if isinstance(each, Fundamentals) else read_snapshot(each, notation)
         for each in sources
         if not isinstance(each, str)
     ]
@@ -109,12 +109,8 @@ def _expand(source: FundamentalsSource) -> Iterator[Fundamentals | pd.DataFrame 
     if isinstance(source, Fundamentals | pd.DataFrame):
         yield source
     elif isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        if path.is_dir():
-            files = (file for file in path.iterdir() if not file.name.startswith((".", "~$")))
-            yield from sorted(file for file in files if file.suffix.lower() in TEXTS + WORKBOOKS + PARQUET + PACKED)
-        elif path.exists():
-            yield path
+        if path := existing_path(source):
+            yield from table_files(path, "*") if path.is_dir() else [path]
         elif isinstance(source, str) and looks_like_ticker(source):
             yield source
         else:

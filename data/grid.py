@@ -1,31 +1,20 @@
-"""Find the table in a text file or a workbook, and hand over its cells. Knows nothing of markets."""
+"""Find the table in a file or a frame, and hand over its cells. Knows nothing of markets."""
 
 import csv
 import re
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, SupportsInt, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.parquet
-from charset_normalizer import from_bytes
 
 from ..base.errors import KbarsError
-from ..base.files import PathLike
-from .settings import MAX_COLUMNS, MAX_ROWS, MAX_TEXT_BYTES, MAX_TITLE_ROWS
-
-PARQUET = (".parquet", ".pq")
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-TEXTS = (".csv", ".tsv", ".txt", ".prn")
-PACKED = (".gz", ".bz2", ".zst", ".zip")
-
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+from .cells import Cells, to_cells
+from .files import PARQUET, WORKBOOKS, read_parquet, read_sheets, read_text, reading
+from .settings import MAX_COLUMNS, MAX_TITLE_ROWS
 
 Row: TypeAlias = list[str]
 Locator: TypeAlias = Callable[[Iterable[Row]], int | None]
@@ -37,55 +26,40 @@ class NoTableError(KbarsError):
 
 
 class Grid(NamedTuple):
-    """A table as text: the rows above the data, and an Arrow array for each column of the data."""
+    """A table as it was written: the rows above the data, and each column of the data."""
 
     head: list[Row]
-    columns: list[Any]
+    columns: list[Cells]
     separator: str = ""
     sheet: str = ""
     short_rows: Sequence[int] = ()  # those that had too few cells
 
 
-def read_table(path: PathLike, is_header: Callable[[Row], bool]) -> pd.DataFrame:
-    """The table under the first row that `is_header` accepts, without title rows and empty rows.
-
-    Cells of text files and workbooks come as stripped text, missing where empty; those of Parquet keep their type.
-    """
-    path = Path(path).expanduser()
-    if path.suffix.lower() in PARQUET:
-        frame = read_parquet(path)
-        return frame.reset_index(drop=not any(frame.index.names))
-
-    def locate(rows: Iterable[Row]) -> int | None:
-        return next((number for number, row in enumerate(rows, 1) if any(row) and is_header(row)), None)
-
-    grid = read_grids(path, locate)[0]
-    cells = {number: pd.Series(pd.array(column, "str")).str.strip() for number, column in enumerate(grid.columns)}
-    frame = pd.DataFrame(cells).set_axis([name for name, _ in zip_longest(grid.head[-1], cells, fillvalue="")], axis=1)
-    return frame.mask(frame == "").dropna(how="all").reset_index(drop=True)
-
-
-def read_parquet(path: Path) -> pd.DataFrame:
-    """A Parquet file's frame."""
-    with _reading(path, KeyError, TypeError):  # those two come from damaged pandas metadata
-        with pyarrow.parquet.ParquetFile(path) as file:
-            if file.metadata.num_rows > MAX_ROWS:
-                raise KbarsError(f"it has {file.metadata.num_rows:,} rows, and the limit is {MAX_ROWS:,}. Split it.")
-            table = file.read()
-        table.validate(full=True)
-        return table.to_pandas(split_blocks=True, self_destruct=True)
+def frame_grid(frame: pd.DataFrame) -> Grid:
+    """A frame's cells, with its index as the first columns and a header row for each level of its column names."""
+    index = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    index = [values for values in index if values.name is not None or not isinstance(values, pd.RangeIndex)]
+    head = []
+    for level in range(frame.columns.nlevels):
+        names = frame.columns.get_level_values(level)
+        corner = [names.name if frame.columns.nlevels > 1 else values.name for values in index]
+        cells = ("" if name is None else str(name).strip() for name in [*corner, *names])
+        head.append([re.sub(r"^Unnamed: \d+.*", "", cell) for cell in cells])
+    return Grid(head, [*map(to_cells, index), *(to_cells(column) for _, column in frame.items())])
 
 
 def read_grids(path: Path, locate: Locator) -> list[Grid]:
-    """The table of a text file, or that of each sheet that has one."""
+    """A file's table, or that of each sheet that has one."""
+    if path.suffix.lower() in PARQUET:
+        return [frame_grid(read_parquet(path))]
     if path.suffix.lower() in WORKBOOKS:
-        sheets = _read_sheets(path)
+        sheets = read_sheets(path)
         starts = {name: locate(rows[:MAX_TITLE_ROWS]) for name, rows in sheets.items()}
         grids = [_from_rows(sheets[name], at)._replace(sheet=name) for name, at in starts.items() if at is not None]
         first = next((row for rows in sheets.values() for row in rows if any(row)), [])
     else:
-        with _reading(path, NotImplementedError):  # an unknown kind of zip
-            text = str(from_bytes(_unpack(path), cp_isolation=_ENCODINGS).best() or "")
+        text = read_text(path)
+        with reading(path):
             grids = _split_text(text, locate)
         first = text[:1000].strip().splitlines()[:1]
     if not first and not grids:
@@ -95,83 +69,29 @@ def read_grids(path: Path, locate: Locator) -> list[Grid]:
     return grids
 
 
-def to_arrow(column: pd.Series | pd.Index) -> Any:
-    """A pandas column as one Arrow array of numbers, times or text."""
-    if column.dtype.kind not in "fiubM":
-        column = column.astype("str")
-    array = pa.array(column, from_pandas=column.dtype.kind != "f")
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-
-
-@contextmanager
-def _reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError as error:
-        raise KbarsError(f"There is no file {path}.") from error
-    except (
-        OSError,
-        ValueError,
-        EOFError,
-        csv.Error,
-        zipfile.BadZipFile,
-        zlib.error,
-        pa.ArrowException,
-        *faults,
-    ) as error:
-        raise KbarsError(f"Cannot read {path}: {' '.join(str(error).split())[:300]}") from error
-
-
-def _unpack(path: Path) -> bytes:
-    if path.suffix.lower() == ".zip":
-        archive = zipfile.ZipFile(path)
-        files = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-        if len(files) != 1 or archive.getinfo(files[0]).flag_bits & 1:
-            raise KbarsError("only a zip of one file, with no password, is read. Unpack it, and give the folder.")
-        stream = archive.open(files[0])
-    else:
-        stream = pa.input_stream(path) if path.suffix in PACKED else path.open("rb")
-    with stream:
-        blocks = list(islice(iter(lambda: stream.read(1_000_000), b""), MAX_TEXT_BYTES // 1_000_000 + 1))
-    if sum(map(len, blocks)) > MAX_TEXT_BYTES:
-        raise KbarsError(f"it holds over {MAX_TEXT_BYTES:,} bytes of text. Split it, or save it as Parquet.")
-    return b"".join(blocks)
-
-
-def _read_sheets(path: Path) -> dict[str, list[Row]]:
-    from python_calamine import CalamineError
-
-    with _reading(path, CalamineError, OverflowError), path.open("rb") as file:
-        sheets = pd.read_excel(file, None, header=None, dtype=object, na_filter=False, engine="calamine")
-    return {str(name): [list(map(_cell_text, row)) for row in cells.to_numpy()] for name, cells in sheets.items()}
-
-
-def _cell_text(cell: object) -> str:
-    if not isinstance(cell, float):
-        return str(cell).strip()
-    text = repr(cell).removesuffix(".0")
-    return text + "0" * (text[-4:-3] == ".")  # 1.234 could be taken for a thousand and more; 1.2340 cannot
-
-
 def _rows(text: str, separator: str) -> Iterator[Row]:
+    """Rows one at a time, since mostly the first few of a long text are all that is wanted."""
     lines = (line.group().rstrip(" \r\n") + "\n" for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
     return ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator, skipinitialspace=True))
 
 
-def _split_text(text: str, locate: Locator) -> list[Grid]:
-    """Try each separator, and keep the one that shows the widest table. Spaces are the last resort."""
-    best: tuple[str, list[Row], int] = ("", [], 0)
+def _find_table(text: str, locate: Locator) -> tuple[str, int] | None:
+    """The separator that shows the widest table, and how many rows lie above its data. Spaces are the last resort."""
+    best, widest = None, -1
     for separator in [*sorted(",;\t|", key=text[:2000].count, reverse=True), " "]:
-        if (separator == " " and best[0]) or (separator != "," and separator not in text[:100_000]):
+        if (separator == " " and best) or (separator != "," and separator not in text[:100_000]):
             continue
-        start = locate(islice(_rows(text, separator), best[2] + 20 if best[0] else MAX_TITLE_ROWS))
-        if start is not None:
-            rows = list(islice(_rows(text, separator), start + 1))
-            if not best[0] or _width(rows, start) > _width(*best[1:]):
-                best = separator, rows, start
-    separator, rows, start = best
-    if not separator:
+        start = locate(islice(_rows(text, separator), best[1] + 20 if best else MAX_TITLE_ROWS))
+        if start is not None and (width := _width(list(islice(_rows(text, separator), start + 1)), start)) > widest:
+            best, widest = (separator, start), width
+    return best
+
+
+def _split_text(text: str, locate: Locator) -> list[Grid]:
+    if (found := _find_table(text, locate)) is None:
         return []
+    separator, start = found
+    rows = list(islice(_rows(text, separator), start + 1))
     columns = _regular_columns(text, separator, rows, start)
     grid = Grid(rows[:start], columns) if columns else _from_rows(list(_rows(text, separator)), start)
     if '"' in text and text.count('"') % 2 and any("\n" in str(cells[-1]).strip() for cells in grid.columns if cells):
@@ -186,7 +106,7 @@ def _width(rows: list[Row], start: int) -> int:
     return width
 
 
-def _regular_columns(text: str, separator: str, rows: list[Row], start: int) -> list[Any]:
+def _regular_columns(text: str, separator: str, rows: list[Row], start: int) -> list[Cells]:
     """The columns by Arrow's fast parser, or none if the rows are too untidy for it."""
     if separator == " " or f'{separator} "' in text[:100_000] or any("\n" in "".join(row) for row in rows):
         return []
@@ -224,13 +144,3 @@ def _from_rows(rows: list[Row], start: int) -> Grid:
     ]
     full = len(body[0]) if body else 0
     return Grid(rows[:start], columns, short_rows=[number for number, row in enumerate(body) if len(row) < full])
-
-
-def text_of(column: Any, row: SupportsInt) -> str:
-    """A cell, quoted and cut short, for a message."""
-    return repr(str(column[int(row)].cast(pa.string()).as_py()).strip()[:40])
-
-
-def is_text(column: Any) -> bool:
-    """Whether an Arrow array holds text."""
-    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)

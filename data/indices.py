@@ -10,10 +10,10 @@ import pandas as pd
 
 from ..base.errors import KbarsError
 from . import downloads
+from .cells import to_cells
 from .dates import read_dates
 from .download_settings import TIMEOUT_SECONDS
 from .downloads import Download, Shelf
-from .grid import to_arrow
 from .records import SYMBOL_HEADINGS, heading_key, read_records
 from .symbols import INDEX_PREFIX, looks_like_ticker, standard_symbol
 
@@ -80,5 +80,5 @@ def _members(html: str, page: IndexPage) -> pd.DataFrame:
             cells = cells.replace(r"\s*(\[.*?\]|\(.*?\))", "", regex=True)  # footnotes
             symbols = cells["symbol"].str.removesuffix(page.suffix).map(standard_symbol) + page.suffix
             if symbols.map(looks_like_ticker).all():
-                return pd.DataFrame({"symbol": symbols, "start": read_dates(to_arrow(cells["start"]))[0]})
+                return pd.DataFrame({"symbol": symbols, "start": read_dates(to_cells(cells["start"]))[0]})
     raise KbarsError(f"{page.url} no longer has a table of about {page.size} symbols.")

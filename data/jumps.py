@@ -11,13 +11,12 @@ import numpy as np
 
 from ..base.arrays import Array
 from .adjust import carry_back, rescale
-from .notes import Log, spell
+from .notes import Log
 from .prices import OHLC
-from .stamps import DAY, is_intraday
-from .table import Table, Trust
+from .raw import RawBars, Trust
+from .timing import DAY, is_intraday
 
 _WHOLE = np.array([*range(2, 11), 12, 15, 16, 20, 25, 30, 32, 35, 40, 50, 60, 80, 100])
-_SMALL = {"5:4": 5 / 4, "4:3": 4 / 3}
 _SMALLEST = 1.22  # of the gaps that are looked at
 _NEAR = 0.08  # how far from the ratio a gap may be
 _USUAL = 20  # bars that set what is usual
@@ -40,9 +39,9 @@ class _Days(NamedTuple):
     volume: Array
 
 
-def repair_spikes(table: Table, log: Log, stated: bool) -> None:
+def repair_spikes(raw: RawBars, log: Log, stated: bool) -> None:
     """Undo a close that is out by a whole ratio for one bar, on ordinary volume. If `stated`, only name it."""
-    columns, close = table.columns, table.columns["close"]
+    columns, close = raw.columns, raw.columns["close"]
     moves = close[1:] / close[:-1]
     large = (moves > 1.8) | (moves < 1 / 1.8)
     rows = np.flatnonzero(large[:-1] & large[1:]) + 1
@@ -57,70 +56,72 @@ def repair_spikes(table: Table, log: Log, stated: bool) -> None:
         if ratio and ratio == _whole_ratio(back) and alone and quiet and not _few_ticks(close[row - 1 : row + 1]):
             what = f"the close was {close[row]:.6g}, out by a whole ratio for one bar on ordinary volume"
             if stated:
-                log.on(table.dates[row], f"{what}. It was kept, but may be a misprint.", True)
+                log.on(raw.dates[row], f"{what}. It was kept, but may be a misprint.", True)
                 continue
             for values in mended.values():
                 if abs(np.log(values[row] / close[row])) < abs(np.log(values[row] / close[row - 1])):
                     values[row] /= ratio
-            log.on(table.dates[row], f"{what}. It was set to {mended['close'][row]:.6g}.")
+            log.on(raw.dates[row], f"{what}. It was set to {mended['close'][row]:.6g}.")
     columns.update(mended)
 
 
-def review_wicks(table: Table, log: Log) -> None:
+def review_wicks(raw: RawBars, log: Log) -> None:
     """Cut back a high or low that is out by a decimal place or more, and name one at twice or half its bar's body."""
-    columns = table.columns
+    columns = raw.columns
     if not set(OHLC) <= set(columns) or not (columns["high"] > 2 * columns["low"]).any():
         return
     ends = columns["open"], columns["close"]
     for name, body in (("high", np.maximum(*ends)), ("low", np.minimum(*ends))):
         reach = np.maximum(columns[name] / body, body / columns[name])
-        cut = (reach > _MISPRINT) & (table.trust < Trust.YAHOO)
+        cut = (reach > _MISPRINT) & (raw.trust < Trust.YAHOO)
         columns[name] = np.where(cut, body, columns[name])
-        log.count(table.dates[cut], f"{name}s out by over {_MISPRINT} times, cut back to the open or close", True)
-        log.count(table.dates[(reach > 2) & ~cut], f"{name}s kept that are out by over 2 times, maybe misprints", True)
+        log.count(raw.dates[cut], f"{name}s out by over {_MISPRINT} times, cut back to the open or close", True)
+        log.count(raw.dates[(reach > 2) & ~cut], f"{name}s kept that are out by over 2 times, maybe misprints", True)
 
 
-def review_jumps(table: Table, log: Log, stated: bool) -> None:
+def review_jumps(raw: RawBars, log: Log, stated: bool) -> None:
     """Undo plain splits, and name other large gaps. If the source `stated` its splits, only name the plain ones."""
-    close = table.columns["close"]
-    opened = "open" in table.columns
-    gaps = table.columns.get("open", close)[1:] / close[:-1]
-    slow = len(close) > 2 and median((np.diff(table.dates[:_USUAL]) / DAY).tolist()) > 4
-    if slow:  # a split falls inside a weekly bar
-        gaps = close[1:] / close[:-1]
+    close = raw.columns["close"]
+    slow = len(close) > 2 and median((np.diff(raw.dates[:_USUAL]) / DAY).tolist()) > 4
+    overnight = "open" in raw.columns and not slow  # a split falls inside a weekly bar
+    gaps = (raw.columns["open"] if overnight else close)[1:] / close[:-1]
     if not len(gaps) or 1 / _SMALLEST <= gaps.min() <= gaps.max() <= _SMALLEST:
         return
-    days, splits, doubts = _days(table), np.ones(len(table)), []
+    days, splits, doubted = _days(raw), np.ones(len(raw)), []
     gaps = gaps[days.rows[1:] - 1]
     for day in (np.flatnonzero((gaps > _SMALLEST) | (gaps < 1 / _SMALLEST)) + 1).tolist():
-        gap, date = gaps[day - 1], days.dates[day]
-        money = _times_usual(days.volume, day, days.close) if opened and not slow else np.nan
-        ratio = _whole_ratio(gap)
+        gap, date, ratio = gaps[day - 1], days.dates[day], _whole_ratio(gaps[day - 1])
+        if stated and not ratio:
+            continue
+        money = _times_usual(days.volume, day, days.close) if overnight else np.nan
         # Sources often give a reverse split's own day in old shares, which swells its turnover by the ratio.
-        busy = _BUSY * ratio * (_BUSY if ratio >= 5 else 1) if ratio > 1 else _BUSY
+        busy = _BUSY * max(ratio, 1) * (_BUSY if ratio >= 5 else 1)
         plain = bool(ratio) and money < busy and _otherwise_ordinary(days, day, ratio)
         if plain and not stated:
             splits[days.rows[day]] = 1 / ratio
-            log.add(
-                f"on {spell(date)} a gap of {gap - 1:+.0%} was undone as a {_name(ratio)} split. That is a guess: "
-                "a spin-off, another ratio or a real move can look the same.",
-                bool(log.first <= date <= log.last),
-            )
-        elif log.first <= date <= log.last and (
-            plain or (not stated and _is_doubtful(gap, money, opened and not slow))
-        ):
-            doubts.append((date, gap, money))
-    for date, gap, money in doubts[:_MOST_NAMED]:
+            guess = "That is a guess: a spin-off, another ratio or a real move can look the same."
+            log.on(date, f"a gap of {gap - 1:+.0%} was undone as a {_name(ratio)} split. {guess}", True)
+        elif log.span.holds(date) and (plain or (not stated and _is_doubtful(gap, money, overnight))):
+            doubted.append((date, gap, money))
+    _name_jumps(doubted, log)
+    if (splits != 1).any():
+        factor = 1 / carry_back(splits)
+        rescale(raw, factor, splits)
+        log.count(raw.dates[factor != 1], "bars scaled for the guessed splits after them")
+
+
+def _name_jumps(jumps: list[tuple[np.datetime64, float, float]], log: Log) -> None:
+    """Doubt jumps that were kept, each given as its date, its gap, and its turnover over the usual."""
+    for date, gap, money in jumps[:_MOST_NAMED]:
         like = _whole_ratio(gap) or next((r for r in (2 / 3, 3 / 2, 3 / 4, 4 / 5) if abs(gap / r - 1) < 0.04), 0)
         volume = "" if np.isnan(money) else f" on {money:.1f} times the usual turnover"
         kind = f"{_name(like)} split" if like else "split, a spin-off or a misprint"
         log.on(date, f"the price jumped {gap - 1:+.0%}{volume}. It was kept, but may be a {kind}.", True)
-    log.count(np.array([date for date, _, _ in doubts[_MOST_NAMED:]]), "more such jumps", True)
-    if (splits != 1).any():
-        rescale(table, 1 / carry_back(splits), splits)
+    log.count(np.array([date for date, _, _ in jumps[_MOST_NAMED:]]), "more such jumps", True)
 
 
 def _is_doubtful(gap: float, money: float, overnight: bool) -> bool:
+    """Whether a gap is huge, or is near a small split's ratio without the turnover of real news."""
     size = max(gap, 1 / gap)
     if size > 1.7:
         return True
@@ -128,7 +129,7 @@ def _is_doubtful(gap: float, money: float, overnight: bool) -> bool:
         return abs(gap * 1.5 - 1) < 0.04
     if size > 1.4:
         return not money >= _HEAVY
-    return money < _HEAVY / 2 and any(abs(gap * ratio - 1) < 0.015 for ratio in _SMALL.values())
+    return money < _HEAVY / 2 and any(abs(gap * ratio - 1) < 0.015 for ratio in (5 / 4, 4 / 3))
 
 
 def _otherwise_ordinary(days: _Days, day: int, ratio: float) -> bool:
@@ -161,17 +162,17 @@ def _shares_follow(volume: Array, day: int, ratio: float) -> bool:
     return bool(((shifts if ratio < 1 else 1 / shifts) > max(size**0.1, size / 3)).any())
 
 
-def _days(table: Table) -> _Days:
-    columns, rows = table.columns, np.arange(len(table))
+def _days(raw: RawBars) -> _Days:
+    columns, rows = raw.columns, np.arange(len(raw))
     close = columns["close"]
     open_, volume = columns.get("open", close), columns.get("volume", np.full(len(close), np.nan))
     high, low = columns.get("high", np.maximum(open_, close)), columns.get("low", np.minimum(open_, close))
-    if is_intraday(table.dates):
-        dates = table.dates.astype("datetime64[D]")
+    if is_intraday(raw.dates):
+        dates = raw.dates.astype("datetime64[D]")
         rows = np.flatnonzero(np.append(True, dates[1:] != dates[:-1]))
         high, low = np.maximum.reduceat(high, rows), np.minimum.reduceat(low, rows)
         open_, close, volume = open_[rows], close[np.append(rows[1:], 0) - 1], np.add.reduceat(volume, rows)
-    return _Days(rows, table.dates[rows], open_, np.log(high / low), close, volume)
+    return _Days(rows, raw.dates[rows], open_, np.log(high / low), close, volume)
 
 
 def _times_usual(values: Array, row: int, prices: Array | None = None) -> float:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 from itertools import chain, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from ..base.errors import KbarsError
-from .columns import KEYS, recognise, recognise_all, split_headings
-from .grid import Grid, NoTableError, Row, is_text
+from .cells import Cells, is_text
+from .grid import Grid, NoTableError, Row
+from .headings import KEYS, field_of, fields_of, rank_of, split_headings
 from .prices import name_symbols
 from .symbols import looks_like_ticker
 
@@ -30,6 +31,8 @@ class Layout(NamedTuple):
 
     Attributes
     ----------
+    fields : list of str
+        What each heading names, or "".
     dates : list of int
         Those that may hold the date, the likeliest first.
     groups : dict
@@ -39,7 +42,7 @@ class Layout(NamedTuple):
     """
 
     headings: list[str]
-    fields: list[tuple[str, int]]
+    fields: list[str]
     dates: list[int]
     groups: dict[str, list[int]]
     from_yahoo: bool
@@ -48,17 +51,23 @@ class Layout(NamedTuple):
     def named(self, field: str, among: Iterable[int] | None = None) -> list[int]:
         """The columns headed as `field`, the most telling heading first."""
         columns = range(len(self.fields)) if among is None else among
-        return sorted((at for at in columns if self.fields[at][0] == field), key=lambda at: self.fields[at][1])
+        return sorted((at for at in columns if self.fields[at] == field), key=lambda at: rank_of(self.headings[at]))
+
+    def without(self, used: list[int]) -> "Layout":
+        """The layout with these columns taken out of its groups."""
+        groups = {symbol: [at for at in group if at not in used] for symbol, group in self.groups.items()}
+        return self._replace(groups=groups)
 
 
 def locate_prices(rows: Iterable[Row]) -> int | None:
     """How many rows lie above the first bar: the first values under a known header, or else a run of dated rows."""
-    headed, start, dated, bars, number = False, None, None, 0, 0
+    headed, number = False, 0
+    start, dated, bars = None, None, 0  # of a run of dated rows: its first row, its dates' column, and its length
     for number, row in enumerate(rows):
         if not any(row):
             continue
         spelled = any(map(_SPELLED_DATE.fullmatch, row))
-        fields = set() if spelled else {field for field, _ in recognise_all(row)} - {""}
+        fields = set() if spelled else set(fields_of(row)) - {""}
         labelled = bool(fields & {"date", "symbol"})
         numbers = not labelled and any(map(_NUMBER.fullmatch, row))
         if headed and (spelled or numbers):
@@ -83,63 +92,69 @@ def _date_place(row: Row, numbers_too: bool) -> int | None:
 
 
 def read_layout(grid: Grid) -> Layout:
-    """Choose the header among the rows above the data, and the row of symbols that may go with it."""
-    width = len(grid.columns)
-    head = [(row + [""] * width)[:width] for row in grid.head if any(row)]
-    fitting = [at for at, row in enumerate(head) if _could_head(row, grid)]
-    at = max(fitting, key=lambda at: (*_merit(head[at]), at), default=None)
-    headings = [""] * width if at is None else head[at]
-    if at is not None:
-        headings = _cover_all_columns(headings, max(map(len, grid.head)), grid)
-    fields = recognise_all(headings)
+    """Choose the header among the rows above the data, and find the dates and any symbols that it names."""
+    headings, beside = _header(grid)
+    fields = fields_of(headings)
     dates = _date_columns(grid, headings, fields)
-    for column in dates:
-        fields[column] = ("date", 0)
-    rest = [column for column in range(width) if column not in dates]
-    tickers = []
-    if wide := _are_tickers(grid, headings, fields, rest):
-        if sum(not fields[column][0] for column in rest) < 10:
-            tickers = [headings[column] for column in rest if fields[column][0] == "close"]
-        fields = [field if column in dates else ("", 0) for column, field in enumerate(fields)]
-    closes = [headings[column].lower() for column in rest if fields[column][0] in _CLOSES]
-    symbols, from_yahoo = [""] * width, False
-    if closes and at is not None:
+    rest = [at for at in range(len(headings)) if at not in dates]
+    symbols, from_yahoo, tickers = [""] * len(headings), False, []
+    closes = [headings[at].lower() for at in rest if fields[at] in _CLOSES]
+    if _are_tickers(grid, headings, fields, rest):
+        if sum(not fields[at] for at in rest) < 10:
+            tickers = [headings[at] for at in rest if fields[at] == "close"]
+        fields = [""] * len(headings)
+    elif closes:
         # Symbols stand in a row of their own, under the header or over it, labelled or plain from repeated closes.
-        beside = [*head[at + 1 : at + 2], *head[max(at - 1, 0) : at]]
-        labelled = [row for row in beside if recognise(row[dates[0]])[0] == "symbol"]
+        labelled = [row for row in beside if field_of(row[dates[0]]) == "symbol"]
         if len(closes) > len(set(closes)):
-            rows = labelled or [row for row in beside if any(row[column] for column in rest)]
+            rows = labelled or [row for row in beside if any(row[at] for at in rest)]
         else:
-            rows = [row for row in labelled if all(row[column] for column in rest if headings[column])]
+            rows = [row for row in labelled if all(row[at] for at in rest if headings[at])]
         if rows:
-            rest = [column for column in rest if headings[column] or rows[0][column]]
+            rest = [at for at in rest if headings[at] or rows[0][at]]
             from_yahoo = bool(labelled) and headings[dates[0]] == "Price"
             symbols, headings = _fill_merged(rows[0], rest), _fill_merged(headings, rest)
-            fields = [fields[column] if column in dates else recognise(cell) for column, cell in enumerate(headings)]
-    elif not wide and not {"open", "high", "low"} <= {field for field, _ in fields}:
+            fields = list(map(field_of, headings))
+    elif not {"open", "high", "low"} <= set(fields):
         pairs = split_headings(headings)
-        if any(recognise(pairs[column][1])[0] in _CLOSES for column in rest):
+        if any(field_of(pairs[at][1]) in _CLOSES for at in rest):
             symbols, headings = [symbol for symbol, _ in pairs], [heading for _, heading in pairs]
-            fields = [fields[column] if column in dates else recognise(cell) for column, cell in enumerate(headings)]
+            fields = list(map(field_of, headings))
+    fields = ["date" if at in dates else field for at, field in enumerate(fields)]
+    return Layout(headings, fields, dates, _groups(symbols, rest), from_yahoo, tickers)
+
+
+def _header(grid: Grid) -> tuple[Row, list[Row]]:
+    """The headings, blank if there are none, and the rows just under and over them."""
+    width = len(grid.columns)
+    head = [(row + [""] * width)[:width] for row in grid.head if any(row)]
+    if not (fitting := [at for at, row in enumerate(head) if _could_head(row, grid)]):
+        return [""] * width, []
+    at = max(fitting, key=lambda at: (*_merit(head[at]), at))
+    return _cover_all_columns(head[at], grid), [*head[at + 1 : at + 2], *head[max(at - 1, 0) : at]]
+
+
+def _groups(symbols: Row, columns: list[int]) -> dict[str, list[int]]:
+    """The columns by symbol. Those under no symbol go to the only one, and of a quote's sides the best is taken."""
     groups: dict[str, list[int]] = {}
-    for column in rest:
-        groups.setdefault(symbols[column], []).append(column)
+    for at in columns:
+        groups.setdefault(symbols[at], []).append(at)
     if named := [symbol for symbol in groups if symbol]:
         loose = groups.pop("", [])
         if all(symbol.lower() in _SIDES for symbol in named):
-            groups = {"": groups[min(named, key=lambda side: _SIDES.index(side.lower()))] + loose}
-        elif len(named) == 1:
+            return {"": groups[min(named, key=lambda side: _SIDES.index(side.lower()))] + loose}
+        if len(named) == 1:
             groups[named[0]] += loose
-    return Layout(headings, fields, dates, groups, from_yahoo, tickers)
+    return groups
 
 
-def _are_tickers(grid: Grid, headings: Row, fields: list[tuple[str, int]], rest: list[int]) -> bool:
+def _are_tickers(grid: Grid, headings: Row, fields: list[str], rest: list[int]) -> bool:
     """Whether short known headings, such as NAV, LOW or SYM, stand among tickers and so are tickers too."""
-    known = [at for at in rest if fields[at][0]]
-    others = [headings[at] for at in rest if headings[at] and not fields[at][0]]
-    if not known or not others or ({"high", "low", "close"} <= {fields[at][0] for at in known} and len(others) < 30):
+    known = [at for at in rest if fields[at]]
+    others = [headings[at] for at in rest if headings[at] and not fields[at]]
+    if not known or not others or ({"high", "low", "close"} <= {fields[at] for at in known} and len(others) < 30):
         return False
-    labels = (grid.columns[at].drop_null().slice(0, 20) for at in known if fields[at][0] in ("symbol", "time"))
+    labels = (grid.columns[at].drop_null().slice(0, 20) for at in known if fields[at] in ("symbol", "time"))
     return (
         all(re.fullmatch("[A-Z]{2,4}", headings[at]) for at in known)
         and all(looks_like_ticker(heading) and heading.lower() not in KEYS for heading in others)
@@ -148,12 +163,12 @@ def _are_tickers(grid: Grid, headings: Row, fields: list[tuple[str, int]], rest:
 
 
 def side_by_side(grid: Grid, layout: Layout) -> list[tuple[str, Grid]]:
-    """Tables that stand side by side, each with its own dates, and the title over each. None if there is one table."""
-    if not any(layout.headings) or sum(field == "close" for field, _ in layout.fields) == 1:
+    """Tables that stand side by side, each with its own dates, and the title over each. Empty for one table."""
+    if not any(layout.headings) or layout.fields.count("close") == 1:
         return []
     starts = [at for at, column in enumerate(grid.columns) if at in layout.dates or _holds_dates(column, False)]
     spans = [slice(*ends) for ends in pairwise([*starts, len(grid.columns)])]
-    closes = {frozenset(name for name in layout.headings[span] if recognise(name)[0] == "close") for span in spans}
+    closes = {frozenset(name for name in layout.headings[span] if field_of(name) == "close") for span in spans}
     if len(spans) < 2 or len(closes) > 1 or any(span.stop - span.start < 2 for span in spans):
         return []
     blocks = [grid._replace(head=[row[span] for row in grid.head], columns=grid.columns[span]) for span in spans]
@@ -171,16 +186,18 @@ def _could_head(row: Row, grid: Grid) -> bool:
 
 
 def _merit(row: Row) -> tuple[bool, int, int]:
-    fields = {field for field, _ in recognise_all(row)} - {""}
+    """What makes a row the header, the weightiest first: a close, other known fields, and filled cells."""
+    fields = set(fields_of(row)) - {""}
     priced = bool(fields & _CLOSES)
     return priced, len(fields) if priced else "date" in fields, sum(map(bool, row[1:]))
 
 
-def _cover_all_columns(headings: Row, written: int, grid: Grid) -> Row:
+def _cover_all_columns(headings: Row, grid: Grid) -> Row:
     """Refuse values beyond the header's end, unless it is R's, which has no heading over the row names."""
+    written = max(map(len, grid.head))
     if all(column.null_count == len(column) for column in grid.columns[written:]):
         return headings
-    first = recognise(headings[0])[0]
+    first = field_of(headings[0])
     if written == len(headings) - 1 and first not in ("date", "time") and _holds_dates(grid.columns[0], False):
         return ["", *headings[:-1]]
     raise KbarsError("the rows have more cells than the header. Put quotes round numbers that hold the separator.")
@@ -193,20 +210,22 @@ def _fill_merged(row: Row, columns: list[int]) -> Row:
     return filled
 
 
-def _date_columns(grid: Grid, headings: Row, fields: list[tuple[str, int]]) -> list[int]:
-    named = sorted((at for at, (field, _) in enumerate(fields) if field == "date"), key=lambda at: fields[at][1])
+def _date_columns(grid: Grid, headings: Row, fields: list[str]) -> list[int]:
+    """Those headed as dates that hold dates, or else the one column that is likeliest."""
+    named = sorted((at for at, field in enumerate(fields) if field == "date"), key=lambda at: rank_of(headings[at]))
     if dated := [at for at in named if _holds_dates(grid.columns[at], True)]:
         return dated
     columns = list(enumerate(grid.columns))
-    named += [0] * any(recognise(row[0])[0] == "date" for row in grid.head if row)  # in a header row of its own
+    if any(field_of(row[0]) == "date" for row in grid.head if row):  # in a header row of its own
+        named.append(0)
     spelled = (at for at, column in columns if _holds_dates(column, False))
-    unheaded = (at for at, column in columns if fields[at][0] == "time" or (at < 2 and not headings[at]))
+    unheaded = (at for at, column in columns if fields[at] == "time" or (at < 2 and not headings[at]))
     for at in chain(spelled, named, (at for at in unheaded if _holds_dates(grid.columns[at], True))):
         return [at]
     raise NoTableError(f"missing column date. The columns are: {name_symbols(filter(None, headings), 20)}.")
 
 
-def _holds_dates(column: Any, numbers_too: bool) -> bool:
+def _holds_dates(column: Cells, numbers_too: bool) -> bool:
     if pa.types.is_timestamp(column.type):
         return True
     if not (numbers_too or is_text(column)):

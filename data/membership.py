@@ -3,16 +3,18 @@
 import datetime
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
 from ..base.errors import KbarsError
 from ..base.files import PathLike
+from .cells import Notation
+from .files import existing_path
 from .indices import INDICES, read_index
 from .prices import name_symbols
-from .records import SYMBOL_HEADINGS, heading_key, parse_day, read_records
+from .records import SYMBOL_HEADINGS, heading_key, read_records
+from .span import parse_day
 from .symbols import INDEX_PREFIX, Renames, load_renames, missing_file, standard_symbol
 
 MembershipSource: TypeAlias = "Membership | PathLike | pd.DataFrame"
@@ -76,11 +78,11 @@ def load_membership(source: MembershipSource, *, renames: Renames = None, date_o
         members = source
     elif not isinstance(source, pd.DataFrame | str | os.PathLike):
         raise KbarsError(f"Cannot read membership from a {type(source).__name__}. Give a path or a DataFrame.")
-    elif isinstance(source, pd.DataFrame) or Path(source).expanduser().exists():
-        members = _read_spells(source, date_order)
+    elif isinstance(source, pd.DataFrame) or existing_path(source):
+        members = _read_spells(source, Notation(date_order))
     elif str(source).lower().startswith(INDEX_PREFIX):
         table, notes = read_index(str(source))
-        members = _read_spells(table, None)
+        members = _read_spells(table, Notation())
         members.notes.extend(notes)
     elif str(source).lower() in INDICES:
         raise KbarsError(f"There is no file {source}. For today's list, write {INDEX_PREFIX}{source}.")
@@ -92,14 +94,14 @@ def load_membership(source: MembershipSource, *, renames: Renames = None, date_o
     return Membership(members.table.assign(symbol=renamed), members.notes)
 
 
-def _read_spells(source: PathLike | pd.DataFrame, date_order: str | None) -> Membership:
+def _read_spells(source: PathLike | pd.DataFrame, notation: Notation) -> Membership:
     records = read_records(source, _FIELDS)
     table = pd.DataFrame({"symbol": records.cells["symbol"].map(standard_symbol)})
     if table.empty:
         raise KbarsError(f"{records.name} lists no symbols.")
     if len(records.headings) < len(_FIELDS) and (unread := records.other_dates()):
         raise KbarsError(f"{records.name}: what are the dates in {unread[0]!r}? Name the columns start and end.")
-    table[["start", "end"]] = records.days(["start", "end"], date_order)
+    table[["start", "end"]] = records.days(["start", "end"], notation.date_order)
     if heading_key(records.headings.get("end")) in _LAST_DAY:
         table["end"] += pd.Timedelta(days=1)
     for symbol, start, end in table[table["end"] < table["start"]].itertuples(index=False):

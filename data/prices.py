@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 import pandas as pd
 
 from ..base.errors import KbarsError
+from .notes import Log, subject_of
+from .span import Span
 from .symbols import standard_symbol
 
 OHLC = ["open", "high", "low", "close"]
@@ -29,10 +31,17 @@ class Prices(Mapping[str, pd.DataFrame]):
         """These symbols' bars, without the notes on the others. Notes on what was never loaded stay."""
         bars = {symbol: self[symbol] for symbol in symbols}
         others = set(self) - {symbol if symbol in self._bars else standard_symbol(symbol) for symbol in bars}
-        kept = (
-            [note for note in notes if note.partition(": ")[0] not in others] for notes in (self.notes, self.doubts)
-        )
-        return Prices(bars, *kept)
+        notes, doubts = ([n for n in each if subject_of(n) not in others] for each in (self.notes, self.doubts))
+        return Prices(bars, notes, doubts)
+
+    def within(self, span: Span) -> "Prices":
+        """The bars in `span`, without the notes on other dates. A symbol with no bars there is left out, and noted."""
+        cut = {symbol: _within(bars, span) for symbol, bars in self.items()}
+        kept, log = self.only(symbol for symbol, bars in cut.items() if len(bars)), Log(span=span)
+        log.extend(kept.notes, kept.doubts)
+        for symbol in (symbol for symbol, bars in cut.items() if not len(bars)):
+            log.about(symbol).add("left out, with no bars in the dates asked for.")
+        return Prices({symbol: cut[symbol] for symbol in kept}, log.notes, log.doubts)
 
     def __getitem__(self, symbol: str) -> pd.DataFrame:
         return self._bars[symbol if symbol in self._bars else standard_symbol(symbol)]
@@ -46,6 +55,15 @@ class Prices(Mapping[str, pd.DataFrame]):
     def __repr__(self) -> str:
         rows = sum(map(len, self.values()))
         return f"Prices({name_symbols(self)}: {rows:,} bars, {len(self.notes)} notes)"
+
+
+def _within(bars: pd.DataFrame, span: Span) -> pd.DataFrame:
+    bars = span.cut(bars)
+    if "notes" in bars.attrs:
+        log = Log(symbol_of(bars), span)
+        log.extend(bars.attrs["notes"], bars.attrs.get("doubts", ()))
+        bars.attrs = log.attrs()
+    return bars
 
 
 def name_symbols(symbols: Iterable[str], most: int = 4) -> str:

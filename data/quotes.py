@@ -20,7 +20,7 @@ _CENTS = ("GBp", "ZAc", "ILA")  # prices are in hundredths of the currency that 
 def read_quotes(tickers: Iterable[str]) -> tuple[pd.DataFrame, list[str]]:
     """A table of `COLUMNS` with a row for each symbol and each day on which it was fetched, and the notes."""
     batch = fetch_quotes(tickers)
-    return pd.concat([each.table for each in batch.downloads.values()], ignore_index=True), batch.notes
+    return pd.concat([each.table for each in batch.downloads.values()], ignore_index=True), batch.log.notes
 
 
 def fetch_quotes(tickers: Iterable[str], refresh: bool = False, threads: int = DOWNLOAD_THREADS) -> Batch:

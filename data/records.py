@@ -1,18 +1,19 @@
 """Tables about symbols that are not prices: fundamentals, membership, renames and lists of tickers."""
 
-import datetime
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
 
-from ..base.errors import KbarsError
 from ..base.files import PathLike
-from .dates import parse_dates
-from .grid import NoTableError, read_table, to_arrow
+from .cells import to_cells
+from .dates import not_a_date, read_dates, unread_rows
+from .files import PARQUET, blaming, existing_path, read_parquet
+from .grid import NoTableError, Row, read_grids
 from .numbers import decimal_mark, not_a_number, read_numbers
 
 SYMBOL_HEADINGS = ("symbol", "ticker", "symbols", "tickers", "tickersymbol", "stocksymbol", "nsecode", "tic", "code")
@@ -47,10 +48,10 @@ class Records:
 
         A few such rows are the table's own faults. More mean that a column is not what it seems, which is refused.
         """
-        columns = {field: to_arrow(cells[field]) for field in cells}
+        columns = {field: to_cells(cells[field]) for field in cells}
         values, faulty = pd.DataFrame(index=cells.index), pd.Series(False, cells.index)
-        with self._named():
-            mark = decimal_mark({self.headings[field]: column for field, column in columns.items()}, decimal)
+        with blaming(self.name):
+            mark = decimal or decimal_mark({self.headings[field]: column for field, column in columns.items()})
             for field, column in columns.items():
                 values[field], unread = read_numbers(column, mark)
                 if unread.any() and unread.mean() > _MOST_FAULTY:
@@ -64,11 +65,13 @@ class Records:
         found = [field for field in days if field in self.cells and self.cells[field].notna().any()]
         texts = [field for field in found if self.cells[field].dtype.kind == "O"]
         for together in filter(None, [texts, *([field] for field in found if field not in texts)]):
-            column = pd.concat({field: self.cells[field] for field in together})
-            with self._named():
-                parsed = parse_dates(column.rename(" or ".join(map(self.headings.__getitem__, together))), date_order)
-            for field in together:
-                days[field] = parsed[field].dt.normalize()
+            column = to_cells(pd.concat([self.cells[field] for field in together]))
+            with blaming(self.name):
+                dates, _ = read_dates(column, date_order)
+                if len(unread := unread_rows(column, dates)):
+                    raise not_a_date(" or ".join(self.headings[field] for field in together), column, unread[0])
+            for field, each in zip(together, dates.reshape(len(together), -1)):
+                days[field] = pd.DatetimeIndex(each).normalize()
         return days
 
     def other_dates(self) -> list[str]:
@@ -76,13 +79,6 @@ class Records:
         dated = r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}\b|[A-Za-z]{3,9} \d\d?, \d{4}|(?:19|20)\d\d[01]\d[0-3]\d$"
         samples = ((heading, column.dropna().head(50).astype("str")) for heading, column in self.others.items())
         return [str(heading) for heading, cells in samples if cells.str.match(dated).mean() > 0.5]
-
-    @contextmanager
-    def _named(self) -> Iterator[None]:
-        try:
-            yield
-        except KbarsError as error:
-            raise KbarsError(f"{self.name}: {error}") from error
 
 
 def heading_key(heading: object) -> str:
@@ -107,7 +103,9 @@ def read_records(
     else:
         name = str(source)
         try:
-            table = read_table(source, lambda row: any(key(cell) in fields[first] for cell in row))
+            table = _read_table(
+                existing_path(source) or Path(source), lambda row: any(key(cell) in fields[first] for cell in row)
+            )
         except NoTableError as error:
             raise NoTableError(f"{error} It needs a column named {first}.") from error
     keys = [key(heading) for heading in table.columns]
@@ -125,21 +123,19 @@ def read_records(
     return Records(name, cells[kept].reset_index(drop=True), headings, others)
 
 
-def parse_days(date: str | datetime.date | pd.Period | None) -> tuple[pd.Timestamp, pd.Timestamp] | tuple[None, None]:
-    """The first and last days of the year, month or day that a caller's `date` spells, in its own time zone."""
-    if date is None:
-        return None, None
-    try:
-        period = pd.Period(str(date)) if re.match(r"\d{4}", str(date)) else None  # 01/02/2015 could be either
-    except ValueError:
-        period = None
-    if period is None:
-        raise KbarsError(f"Expected a date such as 2015-12-31, not {date!r}.")
-    return period.start_time.normalize(), period.end_time.normalize()
+def _read_table(path: Path, is_header: Callable[[Row], bool]) -> pd.DataFrame:
+    """The table under the first row that `is_header` accepts, without title rows and empty rows.
 
+    Cells of text files and workbooks come as stripped text, missing where empty; those of Parquet keep their type.
+    """
+    if path.suffix.lower() in PARQUET:
+        frame = read_parquet(path)
+        return frame.reset_index(drop=not any(frame.index.names))
 
-def parse_day(date: str | datetime.date) -> pd.Timestamp:
-    """The day that a caller's `date` falls on. A year or a month stands for its first day."""
-    if isinstance(date, datetime.date) and date is not pd.NaT:
-        return pd.Timestamp(date).tz_localize(None).normalize()
-    return cast(pd.Timestamp, parse_days(str(date))[0])
+    def locate(rows: Iterable[Row]) -> int | None:
+        return next((number for number, row in enumerate(rows, 1) if any(row) and is_header(row)), None)
+
+    grid = read_grids(path, locate)[0]
+    cells = {number: pd.Series(pd.array(column, "str")).str.strip() for number, column in enumerate(grid.columns)}
+    frame = pd.DataFrame(cells).set_axis([name for name, _ in zip_longest(grid.head[-1], cells, fillvalue="")], axis=1)
+    return frame.mask(frame == "").dropna(how="all").reset_index(drop=True)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import KbarsError, require_choice
+from .cells import Notation
 from .prices import name_symbols
 from .records import SYMBOL_HEADINGS, Records, heading_key, read_records
 from .units import CAP_UNITS, UNIT_PATTERN, YIELD_UNITS, infer_cap_unit, infer_yield_unit, unit_in_heading, unit_named
@@ -37,32 +38,31 @@ _SNAPSHOT_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What the caller has said about how the tables are written."""
+class SnapshotNotation(Notation):
+    """How the user says that cells are written, and in which units."""
 
     yield_unit: str | None = None
     cap_unit: str | None = None
-    date_order: str | None = None
-    decimal: str | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for name, units in (("yield_unit", YIELD_UNITS), ("cap_unit", CAP_UNITS)):
             if getattr(self, name) is not None:
                 require_choice(name, getattr(self, name), units)
 
 
-def read_snapshot(source: Path | pd.DataFrame, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
+def read_snapshot(source: Path | pd.DataFrame, notation: SnapshotNotation) -> tuple[pd.DataFrame, list[str]]:
     """A table of `COLUMNS` with yields as fractions and market caps in whole currency, and notes on their units."""
     records = read_records(source, _FIELDS, _key)
     cells, name = records.cells, records.name
     if not {*MEASURES, "sector"} & set(cells):
         raise KbarsError(f"{name} has no column of P/E, dividend yield or rate, price to book, market cap or sector.")
     table = cells.reindex(columns=["symbol", "sector"]).astype("str")
-    table["date"] = records.days(["date"], reading.date_order)["date"] if "date" in cells else _date_in_name(source)
+    table["date"] = records.days(["date"], notation.date_order)["date"] if "date" in cells else _date_in_name(source)
     numeric, marks = cells.filter([*MEASURES, "price"]).apply(_blank_words), {}
     for field in _UNITS.keys() & set(cells):
         numeric[field], marks[field] = _split_marks(numeric[field], _UNITS[field])
-    values, faulty = records.numbers(numeric, reading.decimal)
+    values, faulty = records.numbers(numeric, notation.decimal)
     # A row that lacks a cell has all the rest in the wrong columns, so none of it can be trusted.
     numeric_sector = table["sector"].str.fullmatch(r"[\d.,]+")
     faulty |= numeric_sector & (numeric_sector.mean() < 0.5)
@@ -72,7 +72,7 @@ def read_snapshot(source: Path | pd.DataFrame, reading: Reading) -> tuple[pd.Dat
     if faulty.any():
         symbols = name_symbols(cells["symbol"][faulty])
         notes.append(f"{symbols}: left out of {Path(name).name}, for text among the numbers or cells out of place.")
-    for field, given in (("dividend_yield", reading.yield_unit), ("market_cap", reading.cap_unit)):
+    for field, given in (("dividend_yield", notation.yield_unit), ("market_cap", notation.cap_unit)):
         if field in cells:
             table[field] *= _scales(records, field, table, marks[field][~faulty], given, notes)
     if "dividend_rate" not in cells:

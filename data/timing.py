@@ -5,6 +5,10 @@ import pandas as pd
 
 from ..base.arrays import Array
 
+DAY = np.timedelta64(1, "D")
+HOUR = np.timedelta64(1, "h")
+DAY_MICROS = 86_400_000_000
+
 _EPOCH = 719_163  # backtrader's number for 1970-01-01
 _YEAR = 365.25
 _LONGEST_HOLIDAY = 14  # days; a longer gap is missing data
@@ -15,8 +19,8 @@ def day_numbers(index: pd.Index) -> Array:
     index = pd.DatetimeIndex(index)
     if index.tz is not None:
         index = index.tz_localize(None) if index.is_normalized else index.tz_convert(None)
-    days, micros = np.divmod(index.to_numpy("datetime64[us]").view(np.int64), 86_400_000_000)
-    return np.where(index.isna(), np.nan, days + _EPOCH + micros / 86_400e6)
+    days, micros = np.divmod(index.to_numpy("datetime64[us]").view(np.int64), DAY_MICROS)
+    return np.where(index.isna(), np.nan, days + _EPOCH + micros / DAY_MICROS)
 
 
 def dates_of(days: Array) -> pd.DatetimeIndex:
@@ -28,6 +32,22 @@ def dates_of(days: Array) -> pd.DatetimeIndex:
 def format_date(date: object) -> str:
     """A date for people: without the time, if that is midnight."""
     return str(date).removesuffix(" 00:00:00")
+
+
+def all_midnight(dates: Array) -> bool:
+    """Whether none of these `datetime64[us]` has a time of day."""
+    ticks = dates.view(np.int64)
+    timed = ticks // DAY_MICROS * DAY_MICROS != ticks  # several times faster than %
+    return not timed.any() or bool(np.isnat(dates[timed]).all())
+
+
+def is_intraday(dates: Array) -> bool:
+    """Whether bars on these `datetime64[us]` come more often than daily."""
+    if all_midnight(dates):
+        return False
+    steps = np.diff(np.sort(dates))
+    steps = steps[steps > np.timedelta64(0)]
+    return not len(steps) or bool((steps < 16 * HOUR).mean() > 0.05)
 
 
 def bar_days(days: Array) -> float:

@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from charset_normalizer import from_path
-
 from ..base.errors import KbarsError
 from ..base.files import PathLike
-from .grid import PARQUET, WORKBOOKS, NoTableError, read_grids
+from .files import PARQUET, WORKBOOKS, existing_path, read_text
+from .grid import NoTableError, read_grids
 from .records import SYMBOL_HEADINGS, read_records
 from .symbols import looks_like_ticker, missing_file
 
@@ -20,12 +19,12 @@ def list_tickers(sources: PathLike | Iterable[PathLike]) -> list[str]:
     """The tickers among `sources`, and those in the files that they name."""
     tickers = []
     for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
-        path = Path(source).expanduser()
-        if path.is_file():
+        path = existing_path(source)
+        if path and not path.is_dir():
             tickers += _read_list(path)
         elif isinstance(source, str) and looks_like_ticker(source):
             tickers.append(source)
-        elif path.is_dir():
+        elif path:
             raise KbarsError(f"{source} is a folder. Give tickers, or a file that lists them.")
         else:
             raise missing_file(source)
@@ -42,8 +41,7 @@ def _read_list(path: Path) -> list[str]:
     if path.suffix.lower() in WORKBOOKS:
         words = [cell for cell in read_grids(path, lambda rows: 0)[0].columns[0].to_pylist() if cell]
     else:
-        text = str(from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
-        words = re.findall(r"""[^\s,;|"']+""", re.sub(r"#.*", "", text))
+        words = re.findall(r"""[^\s,;|"']+""", re.sub(r"#.*", "", read_text(path)))
     for word in words:
         if not looks_like_ticker(word.upper()) or not (word.isupper() or word.islower()):
             raise KbarsError(f"{path}: {word[:40]!r} is not a ticker. List only tickers, or name their column Symbol.")

@@ -4,7 +4,6 @@ Every dividend rescales all earlier adjusted prices. So a symbol's history is al
 in one request, and never extended.
 """
 
-import datetime
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,48 +14,23 @@ from . import downloads
 from .batches import Batch, update
 from .download_settings import DOWNLOAD_THREADS, SETTLING_MINUTES, TIMEOUT_SECONDS
 from .downloads import Download
-from .prices import OHLC
-from .records import parse_days
+from .notes import Log
+from .prices import OHLC, Prices
+from .span import ALL_TIME, Span
 from .yahoo_client import Client, YahooError
 
 _DAY = pd.Timedelta(days=1)
 _UNFINISHED = "unfinished"  # a column of the stored table
 
 
-def read_yahoo(
-    tickers: Iterable[str], start: str | datetime.date | None = None, end: str | datetime.date | None = None
-) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """Read tickers' bars from the cache, or from Yahoo where the cache does not reach `end`.
-
-    Parameters
-    ----------
-    tickers : iterable of str
-        `index:sp500` and `index:nifty50` stand for today's members.
-    start, end : str or date, optional
-        Both are included.
-
-    Returns
-    -------
-    tables : dict
-        For each standard symbol, adjusted `open`, `high`, `low`, `close` and `volume` on the exchange's own dates.
-        Bad rows are as Yahoo gave them.
-    notes : list of str
-        The symbols that were left out or not updated, and why. If none could be read, that is a `KbarsError`.
-    """
-    return tables_of(fetch_histories(tickers, end), start, end)
-
-
 def fetch_histories(
-    tickers: Iterable[str],
-    end: str | datetime.date | None = None,
-    refresh: bool = False,
-    threads: int = DOWNLOAD_THREADS,
+    tickers: Iterable[str], span: Span = ALL_TIME, refresh: bool = False, threads: int = DOWNLOAD_THREADS
 ) -> Batch:
-    """Bring the cache up to date as far as `end`. With `refresh`, replace what is there in any case."""
-    last = parse_days(end)[1]
+    """Bring the cache up to date as far as `span` reaches. With `refresh`, replace what is there in any case."""
+    last_day = span.last.astype("datetime64[D]")
 
     def suffices(stored: Download) -> bool:
-        reaches_end = last is not None and _finished(stored.table).index[-1] >= last
+        reaches_end = stored.table.index[~stored.table[_UNFINISHED]][-1].to_datetime64() >= last_day
         return not refresh and (stored.current or reaches_end)
 
     def download(client: Client, symbol: str, old: Download | None) -> Download:
@@ -71,21 +45,16 @@ def fetch_histories(
     return update("prices", tickers, download, suffices, threads)
 
 
-def tables_of(
-    batch: Batch, start: str | datetime.date | None, end: str | datetime.date | None
-) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """The finished bars of a batch of histories from `start` to `end`, and its notes."""
-    span = slice(parse_days(start)[0], parse_days(end)[1])
-    tables, notes = {}, list(batch.notes)
+def finished_bars(batch: Batch, span: Span = ALL_TIME) -> Prices:
+    """The finished bars in `span` of a batch of histories: adjusted, on the exchange's own dates, and not cleaned."""
+    bars, log = {}, Log(span=span)
+    log.extend(batch.log.notes, batch.log.doubts)
     for symbol, download in batch.downloads.items():
-        table = download.table.loc[span]
-        tables[symbol] = _finished(table)
-        notes += [f"{symbol}: the unfinished bar of {day:%Y-%m-%d} dropped." for day in table.index[table[_UNFINISHED]]]
-    return tables, notes
-
-
-def _finished(table: pd.DataFrame) -> pd.DataFrame:
-    return table[~table[_UNFINISHED]].drop(columns=_UNFINISHED)
+        table = span.cut(download.table)
+        unfinished = table[_UNFINISHED].to_numpy()
+        bars[symbol] = table.loc[~unfinished, [*OHLC, "volume"]]
+        log.about(symbol).count(table.index.to_numpy()[unfinished], "unfinished bars dropped")
+    return Prices(bars, log.notes, log.doubts)
 
 
 def _history(ticker: Any) -> Download:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..data.load import Source, load_prices
+from ..data.notes import subject_of
 from ..data.prices import Prices, name_symbols
 from ..data.timing import periods_per_year
 from .result import Result, Table, Verdict, describe_data
@@ -37,7 +38,7 @@ class CheckResult(Result):
     def verdicts(self) -> list[Verdict]:
         question, doubts = "Can the data be used as it was read?", self.prices.doubts
         if doubts:
-            doubted = name_symbols(dict.fromkeys(map(_subject, doubts)))
+            doubted = name_symbols(dict.fromkeys(map(subject_of, doubts)))
             return [Verdict(question, "Partly", f"Look into the doubts on {doubted}: they may mean a wrong result.")]
         return [Verdict(question, "Yes", "The notes list what was changed." if self.notes else "Nothing was changed.")]
 
@@ -56,15 +57,15 @@ class CheckResult(Result):
         facts = {symbol: {**row, "notes": [], "doubts": []} for symbol, row in symbols.items()}
         for kind, notes in (("notes", self.notes), ("doubts", self.prices.doubts)):
             for note in notes:
-                if _subject(note) in facts:
-                    facts[_subject(note)][kind].append(note)
+                if subject_of(note) in facts:
+                    facts[subject_of(note)][kind].append(note)
         return {"symbols": facts, "doubts": self.prices.doubts, "data": describe_data(self.prices)}
 
 
 def check_prices(source: Source, **reading: Any) -> CheckResult:
     """Read `source` as every run does, and report on it. `reading` are any other arguments of `load_prices`."""
     prices = load_prices(source, **reading)
-    notes, doubts = Counter(map(_subject, prices.notes)), Counter(map(_subject, prices.doubts))
+    notes, doubts = Counter(map(subject_of, prices.notes)), Counter(map(subject_of, prices.doubts))
     rows = {
         symbol: {
             "rows": len(bars),
@@ -79,8 +80,4 @@ def check_prices(source: Source, **reading: Any) -> CheckResult:
         for symbol, bars in sorted(prices.items(), key=lambda pair: not doubts[pair[0]])
     }
     symbols = pd.DataFrame.from_dict(rows, "index").rename_axis("symbol")
-    return CheckResult(symbols, prices, sorted(prices.notes, key=_subject))
-
-
-def _subject(note: str) -> str:
-    return note.partition(": ")[0]
+    return CheckResult(symbols, prices, sorted(prices.notes, key=subject_of))

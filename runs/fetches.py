@@ -1,6 +1,5 @@
 """Fill the cache of downloads, and say what it now holds."""
 
-import datetime
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +14,9 @@ from ..data.download_settings import DOWNLOAD_THREADS
 from ..data.downloads import download_folder
 from ..data.prices import Prices, name_symbols
 from ..data.quotes import fetch_quotes
-from ..data.records import parse_days
+from ..data.span import DateLike, parse_span
 from ..data.watchlists import list_tickers
-from ..data.yahoo import fetch_histories, tables_of
+from ..data.yahoo import fetch_histories, finished_bars
 from .result import Result, Table, Verdict
 
 
@@ -66,8 +65,8 @@ class FetchResult(Result):
 
 def fetch(
     tickers: PathLike | Iterable[PathLike],
-    start: str | datetime.date | None = None,
-    end: str | datetime.date | None = None,
+    start: DateLike = None,
+    end: DateLike = None,
     *,
     fundamentals: bool = False,
     refresh: bool = False,
@@ -87,28 +86,33 @@ def fetch(
     jobs : int
         How many requests to have under way at once.
     """
-    parse_days(start)  # refuse a mistyped date before the wait
-    batch = fetch_histories(list_tickers(tickers), end, refresh, jobs)
+    span = parse_span(start, end)
+    batch = fetch_histories(list_tickers(tickers), span, refresh, jobs)
     _require_stored(batch)
-    tables, notes = tables_of(batch, start, end)
+    prices = finished_bars(batch, span)
     symbols = pd.DataFrame(
-        [(name, len(bars), bars.index.min(), bars.index.max(), batch.origins[name]) for name, bars in tables.items()],
+        [(name, len(bars), bars.index.min(), bars.index.max(), batch.origins[name]) for name, bars in prices.items()],
         columns=["symbol", "rows", "first", "last", "source"],
     ).set_index("symbol")
+    notes = prices.notes
     if fundamentals:
-        try:
-            quotes = fetch_quotes(tables, refresh, jobs)
-            notes += [f"{note} (fundamentals)" for note in quotes.notes]
-            dates = {name: each.table["date"].max() for name, each in quotes.downloads.items()}
-        except KbarsError as error:
-            notes, dates = [*notes, f"{error} (fundamentals)"], {}
-        symbols["fundamentals"] = pd.Series(dates, dtype="datetime64[us]")
+        symbols["fundamentals"], more = _fetch_fundamentals(list(prices), refresh, jobs)
+        notes += [f"{note} (fundamentals)" for note in more]
     symbols = symbols.astype(object).where(symbols.notna(), None)
-    return FetchResult(Prices(tables, notes), notes, symbols, batch.failures, download_folder())
+    return FetchResult(Prices(prices, notes), notes, symbols, batch.failures, download_folder())
+
+
+def _fetch_fundamentals(tickers: list[str], refresh: bool, jobs: int) -> tuple[pd.Series, list[str]]:
+    """Each symbol's latest day of fundamentals, and the notes. Funds and indices have none, which is no error."""
+    try:
+        batch = fetch_quotes(tickers, refresh, jobs)
+    except KbarsError as error:
+        return pd.Series(dtype="datetime64[us]"), [str(error)]
+    _require_stored(batch)
+    return pd.Series({name: each.table["date"].max() for name, each in batch.downloads.items()}), batch.log.notes
 
 
 def _require_stored(batch: Batch) -> None:
     """Reading can do without the cache. Filling it cannot."""
-    for symbol, origin in batch.origins.items():
-        if origin == "Yahoo, not cached":
-            raise KbarsError([note for note in batch.notes if note.startswith(f"{symbol}: ")][-1])
+    if batch.unstored:
+        raise KbarsError(batch.unstored[0])

@@ -10,8 +10,17 @@ import pytest
 from curl_cffi import requests
 
 from kbars.data import download_settings, downloads, simulate_prices
+from kbars.data.span import parse_span
+from kbars.data.yahoo import fetch_histories, finished_bars
 
 PAGE = "<html><body>Something went wrong</body></html>"
+
+
+def read_yahoo(tickers, start=None, end=None):
+    """Tickers' bars before any cleaning, and the notes."""
+    span = parse_span(start, end)
+    prices = finished_bars(fetch_histories(tickers, span), span)
+    return prices, prices.notes
 
 
 class FakeYahoo:

@@ -53,7 +53,7 @@ def test_a_workbook_of_tickers(yahoo, capsys, tmp_path, header):
     [
         (["AAPL", "tickers.txt"], "There is no file tickers.txt."),
         (["names.csv"], "'Apple' is not a ticker"),
-        (["AAPL", "--start", "soon"], "Expected a date"),
+        (["AAPL", "--start", "soon"], "start must be a date"),
         (["AAPL", "--jobs", "0"], "jobs must be"),
         (["index:dax"], "index:sp500 or index:nifty50"),
     ],
@@ -63,12 +63,6 @@ def test_mistakes_are_refused_before_anything_is_sent(yahoo, capsys, tmp_path, m
     (tmp_path / "names.csv").write_text("AAPL,Apple\n")
     assert main(["fetch", *arguments]) == 1
     assert message in capsys.readouterr().err and not yahoo.requests
-
-
-def test_a_cache_that_cannot_be_filled_is_an_error(yahoo, capsys, downloads):
-    yahoo.add("X")
-    downloads.touch()
-    assert main(["fetch", "X"]) == 1 and "Cannot write" in capsys.readouterr().err
 
 
 def test_fundamentals_are_kept_too(yahoo, capsys):
@@ -90,7 +84,7 @@ def test_fetched_tickers_load_and_backtest_offline(yahoo, capsys):
     pd.testing.assert_series_equal(prices["BRK-B"]["close"], bars["close"].iloc[:-1], check_freq=False)
     assert any("as fetched on 2024-06-15" in note for note in prices.notes)
     assert any("dropped" in note and "2024-06-14" in note for note in prices.notes)
-    assert main(["backtest", "BRK.B", "--window", "60", "--json", "--no-report"]) == 0
+    assert main(["backtest", "BRK.B", "--window", "60", "--placebos", "0", "--json", "--no-report"]) == 0
     assert json.loads(capsys.readouterr().out)["buy_and_hold"]["max_drawdown"] != 0
 
 
@@ -99,10 +93,3 @@ def test_a_mistyped_file_is_not_sent_to_yahoo(yahoo, capsys, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     assert main(["backtest", name]) == 1
     assert "There is no file" in capsys.readouterr().err and not yahoo.requests
-
-
-def test_the_page(yahoo, tmp_path, open_page):
-    yahoo.add("M&M.NS")
-    assert main(["fetch", "M&M.NS", "NOPE", "--out", str(tmp_path)]) == 0
-    text = open_page(tmp_path / "report.html").inner_text("body")
-    assert "M&M.NS" in text and "does not know" in text

@@ -3,11 +3,24 @@ import pandas as pd
 import pytest
 
 from kbars.base import KbarsError
-from kbars.data.dates import parse_dates
-from kbars.data.grid import read_table
-from kbars.data.numbers import parse_numbers
+from kbars.data.cells import to_cells
+from kbars.data.dates import read_dates
+from kbars.data.records import read_records
 
 NAN = np.nan
+
+
+def column(cells):
+    return read_records(pd.DataFrame({"symbol": "X", "cell": cells}), {"symbol": ["symbol"], "cell": ["cell"]})
+
+
+def parse_numbers(cells, decimal=None):
+    records = column(cells)
+    return records.numbers(records.cells[["cell"]], decimal)[0]["cell"]
+
+
+def parse_dates(cells, order=None):
+    return pd.Series(read_dates(to_cells(cells), order)[0])
 
 
 @pytest.mark.parametrize(
@@ -85,12 +98,12 @@ def test_day_or_month_first_is_asked_not_guessed():
     with pytest.raises(KbarsError, match="mix day first"):
         parse_dates(pd.Series(["13/02/2024", "02/14/2024"]))
     with pytest.raises(KbarsError, match="2024-02-30"):
-        parse_dates(pd.Series(["2024-02-28", "2024-02-30"]))
+        column(["2024-02-28", "2024-02-30"]).days(["cell"], None)
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", "|"])
 def test_a_table_under_a_title(tmp_path, separator):
     lines = ["My list", "", "Symbol,P/E", "NA,12.5", ",", "007, "]
     (path := tmp_path / "list.csv").write_text("\r\n".join(lines).replace(",", separator), encoding="utf-8-sig")
-    table = read_table(path, lambda cells: "Symbol" in cells)
+    table = read_records(path, {"Symbol": ["symbol"], "P/E": ["pe"]}).cells
     assert table.fillna("").to_dict("list") == {"Symbol": ["NA", "007"], "P/E": ["12.5", ""]}

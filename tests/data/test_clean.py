@@ -183,10 +183,10 @@ def test_repeated_dates():
 )
 def test_an_unfinished_last_bar_is_dropped(monkeypatch, frequency, last, running, over):
     bars = TRUE.set_axis(pd.date_range(end=last, periods=120, freq=frequency, name="date", unit="us"))
-    monkeypatch.setattr("kbars.data.stamps._now", lambda table: np.datetime64(running))
+    monkeypatch.setattr("kbars.data.clean_dates._now", lambda raw: np.datetime64(running))
     assert "unfinished" in assert_read_as(bars, bars[:-1]).notes[0]
     assert_read_as(bars, bars, end=last[:10])
-    monkeypatch.setattr("kbars.data.stamps._now", lambda table: np.datetime64(over))
+    monkeypatch.setattr("kbars.data.clean_dates._now", lambda raw: np.datetime64(over))
     assert_read_as(bars, bars)
 
 
@@ -249,7 +249,27 @@ def test_seven_day_bars_late_in_the_utc_day_are_a_doubt():
 
 def test_only_leaves_out_the_other_symbols_notes():
     prices = load_prices({"BRK-B": split(2), "B": split(3), "NONE": TRUE * 0}).only(["brk.b"])
-    assert [note.split(":")[0] for note in prices.notes] == ["BRK-B", "NONE"] and len(prices.doubts) == 1
+    assert [note.split(":")[0] for note in prices.notes] == ["BRK-B", "BRK-B", "NONE"] and len(prices.doubts) == 1
+
+
+@pytest.mark.parametrize("again", [lambda prices: prices, lambda prices: prices["DATA"]], ids=["result", "frame"])
+@pytest.mark.parametrize("bars", [split(2), split(1.5), spiked(3, ["high"])], ids=["undone", "kept", "counted"])
+def test_doubts_on_other_dates_are_left_out_when_loaded_bars_are_cut(bars, again):
+    loaded = again(load_prices(bars))
+    for span, doubts in [((TRUE.index[61], None), 0), ((None, TRUE.index[59]), 0), ((DAY, DAY), 1)]:
+        cut, direct = load_prices(loaded, *span), load_prices(bars, *span)
+        assert cut.doubts == direct.doubts == list(cut["DATA"].attrs.get("doubts", ())) and len(cut.doubts) == doubts
+    assert load_prices(loaded).doubts
+
+
+def test_bars_before_a_guessed_split_say_that_they_were_scaled():
+    assert "guessed splits" in load_prices(split(2), end=TRUE.index[30]).notes[0]
+
+
+def test_a_symbol_with_no_bars_in_the_dates_asked_for_takes_its_doubts_along():
+    both = {"OLD": TRUE.assign(dividend=0.01), "NEW": TRUE.shift(500, "B")}
+    assert load_prices(both).doubts
+    assert load_prices(both, "2001").notes == ["OLD: left out, with no bars in the dates asked for."]
 
 
 def test_real_splits_are_found_and_real_falls_kept(real_data):

@@ -7,7 +7,8 @@ import pytest
 from harness import OHLC, simulated
 
 from kbars.base import KbarsError
-from kbars.data import load_prices, simulate_prices
+from kbars.data import load_fundamentals, load_membership, load_prices, simulate_prices
+from kbars.data.watchlists import list_tickers
 
 
 def test_samples():
@@ -97,7 +98,7 @@ def test_symbols_from_folders_and_yearly_files_and_one_bad_file(tmp_path):
     assert "BAD: left out" in prices.doubts[0] and "'abc'" in prices.doubts[0]
 
 
-@pytest.mark.parametrize("limit", ["sources.MAX_ROWS", "sources.MAX_SYMBOLS", "grid.MAX_ROWS"])
+@pytest.mark.parametrize("limit", ["sources.MAX_ROWS", "sources.MAX_SYMBOLS", "files.MAX_ROWS"])
 def test_limits(tmp_path, monkeypatch, limit):
     pd.concat(dict(simulate_prices(20, 3)), names=["symbol"]).to_parquet(path := tmp_path / "all.parquet")
     monkeypatch.setattr(f"kbars.data.{limit}", 2)
@@ -105,10 +106,12 @@ def test_limits(tmp_path, monkeypatch, limit):
         load_prices(path)
 
 
-def test_a_cache_that_was_not_updated_is_a_doubt(yahoo, monkeypatch):
-    answer = {"X": simulated(50)}, ["X: not updated; the prices are as fetched on 2024-06-14."]
-    monkeypatch.setattr("kbars.data.yahoo.read_yahoo", lambda *arguments: answer)
-    assert load_prices("X").doubts == answer[1]
+def test_a_cache_that_was_not_updated_is_a_doubt(yahoo):
+    yahoo.add("X")
+    assert not load_prices("X").doubts
+    yahoo.now, yahoo.every_request = yahoo.now + pd.Timedelta(days=9), 500
+    for start in (None, "2024-06"):
+        assert "X: not updated" in load_prices("X", start).doubts[0]
 
 
 def test_renames_join_a_history(tmp_path):
@@ -118,6 +121,7 @@ def test_renames_join_a_history(tmp_path):
     for renames in ({"FB": "META"}, tmp_path / "renames.csv"):
         prices = load_prices(tmp_path / "long.csv", renames=renames)
         assert list(prices) == ["META"] and len(prices["META"]) == 50 and "from FB" in prices.notes[0]
+    assert load_prices(load_prices(tmp_path / "long.csv"), renames=renames)["META"].equals(prices["META"])
 
 
 def test_tickers_mix_with_files_and_are_never_guessed_at(yahoo, tmp_path):
@@ -134,8 +138,9 @@ def test_tickers_mix_with_files_and_are_never_guessed_at(yahoo, tmp_path):
 @pytest.mark.parametrize("name", ["AAPL.csv", "AAPL.cvs", "prices", "data/AAPL", "*.none", "", "~nobody/x", "x" * 300])
 def test_a_mistyped_file_never_goes_to_yahoo(yahoo, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(KbarsError, match="no file"):
-        load_prices(name)
+    for load in (load_prices, load_fundamentals, load_membership, list_tickers):
+        with pytest.raises(KbarsError, match="no file"):
+            load(name)
     assert not yahoo.requests
 
 

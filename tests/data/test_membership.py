@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from fake_yahoo import read_yahoo
 
 from kbars.base.errors import KbarsError
 from kbars.data import downloads, indices, load_membership
-from kbars.data.yahoo import read_yahoo
 
 SPELLS = "ticker,start_date,end_date\nFB,2013-12-23,2022-06-09\nMETA,2022-06-09,\nBRK.B,2010-02-16,\nNA,,2001-01-02\n"
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from curl_cffi.requests.exceptions import ConnectionError as Unreachable
-from fake_yahoo import fake_yahoo
+from fake_yahoo import fake_yahoo, read_yahoo
 
 from kbars.base.errors import KbarsError
 from kbars.data import downloads as cache
 from kbars.data import yahoo_client
-from kbars.data.yahoo import fetch_histories, read_yahoo
+from kbars.data.yahoo import fetch_histories
 
 OHLC = ["open", "high", "low", "close"]
 DAY = pd.Timedelta(days=1)
@@ -51,7 +51,7 @@ def test_todays_bar_counts_only_once_it_is_final(yahoo, time, bell, last):
     for _ in ("from Yahoo", "from the cache"):
         tables, notes = read_yahoo(["X"])
         assert tables["X"].index[-1] == pd.Timestamp(last)
-        assert notes == ["X: the unfinished bar of 2024-06-14 dropped."] * (last == "2024-06-13")
+        assert notes == ["X: unfinished bars dropped: 1, on 2024-06-14."] * (last == "2024-06-13")
     assert yahoo.histories["X"] == 1
 
 
@@ -219,7 +219,7 @@ def _refresh_often(folder, seed, barrier):
     with fake_yahoo(folder) as fake:
         fake.add("X", 300, seed=seed)
         barrier.wait(60)
-        os._exit(sum(len(fetch_histories(["X"], refresh=True).notes) for _ in range(8)))
+        os._exit(sum(len(fetch_histories(["X"], refresh=True).log.notes) for _ in range(8)))
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs fork")
