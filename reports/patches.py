@@ -1,9 +1,10 @@
-"""What stands in for parts of quantstats while it writes a tear-sheet: one repair, and shortcuts to the same page.
+"""What stands in for parts of quantstats while it writes a tear-sheet: two repairs, and shortcuts to the same page.
 
 quantstats compounds each week and month in a Python call of its own, and draws each chart three times. A test holds
 the page to the one that it writes without the shortcuts.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -22,7 +23,7 @@ _MOST_DOTS, _MOST_CORNERS = 2000, 20_000  # of one set of dots or one filled are
 def patched() -> Iterator[None]:
     """Within this block, call each stand-in with the function that it replaces and that function's arguments."""
     with ExitStack() as undo:
-        for module, name, stand_in in [(core, "plot_returns_bars", _yearly_bars), *_SHORTCUTS]:
+        for module, name, stand_in in [*_REPAIRS, *_SHORTCUTS]:
             original = getattr(module, name)
             undo.callback(setattr, module, name, original)
             setattr(module, name, partial(stand_in, original))
@@ -33,6 +34,11 @@ def _yearly_bars(original: Callable[..., Any], returns: pd.Series, benchmark: pd
     """pandas puts dated bars at their years since 1970, but past ten years quantstats labels the places from 0."""
     by_year = (each.rename(lambda date: date.year) for each in (returns, benchmark))
     return original(*by_year, **options | {"resample": None})
+
+
+def _rolling_greeks(original: Callable[..., Any], returns: pd.Series, benchmark: pd.Series, window: float) -> Any:
+    """Only here does quantstats need a whole number of periods a year. Rounded everywhere, they would shift CAGR."""
+    return original(returns, benchmark, math.ceil(window))
 
 
 def _group_returns(original: Callable[..., Any], returns: pd.Series, groupby: Any, compounded: bool = False) -> Any:
@@ -68,10 +74,11 @@ def _save(_: Callable[..., Any], **options: Any) -> None:
     figure.savefig(**options, dpi=150)
 
 
+_REPAIRS = [(core, "plot_returns_bars", _yearly_bars), (stats, "rolling_greeks", _rolling_greeks)]
 _SHORTCUTS = [
     (utils, "group_returns", _group_returns),
     (utils, "_prepare_benchmark", _prepare_benchmark),
     (core, "safe_resample", _resample),
-    (core._sns, "heatmap", _heatmap),
+    (core._sns, "heatmap", _heatmap),  # pyright: ignore
     (pyplot, "savefig", _save),
 ]

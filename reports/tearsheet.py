@@ -39,7 +39,7 @@ def tearsheet_html(sheet: Tearsheet, title: str) -> str:
             rf=sheet.cash_rate,
             title=title,
             output=str(file),
-            periods_per_year=max(round(periods), 1),
+            periods_per_year=round(periods, 3),
             match_dates=False,  # or idle days at the start are dropped from both
             benchmark_title=sheet.benchmark_name,
         )

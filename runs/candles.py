@@ -140,18 +140,14 @@ def candle_study(
 
 
 def _measure_symbols(usable: dict[str, pd.DataFrame], study: StudySettings) -> list[Record]:
+    def measure(task: tuple[str, pd.DataFrame]) -> Record:
+        return measure_symbol(*task, study)
+
     tasks = list(usable.items())
     if len(tasks) == 1:  # which leaves the workers free to try each k
-        return [measure_symbol(*tasks[0], study)]
+        return [measure(tasks[0])]
     with Journal(journal_key(["candles", asdict(study), describe_data(usable)["sha256"]])) as journal:
-        return journal.run(
-            "symbol",
-            lambda task: measure_symbol(*task, study),
-            tasks,
-            "Studying candles",
-            holds_gil=True,
-            batched=False,
-        )
+        return journal.run("symbol", measure, tasks, "Studying candles", holds_gil=True)
 
 
 def _usable_bars(prices: Prices, study: StudySettings) -> tuple[dict[str, pd.DataFrame], list[str]]:

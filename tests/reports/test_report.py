@@ -19,6 +19,7 @@ NASTY = '=1+1</script><img src=x onerror="alert(1)"><b>{{x}}'
 def test_the_report_opens_cleanly_and_agrees_with_its_tear_sheet(tmp_path, open_page):
     idle = simulated(400, edge=-0.3)
     idle.iloc[:300, :4] = 100.0  # 200 idle days after warm-up, then trading
+    idle.index = idle.index[:350].append(idle.index[350:] + pd.Timedelta(weeks=99))  # and a hole
     result = backtest({NASTY: idle}, rule="long-short", **QUICK)
     page = open_page(write_report(result, tmp_path))
     assert page.locator("section").first.inner_text().startswith("Did the strategy beat buy-and-hold")
