@@ -18,7 +18,7 @@ from ..data.timing import format_date
 
 _LIBRARIES = ("kbars", "backtrader", "numba", "numpy", "pandas", "quantstats")
 _MOST_NOTES = 10
-_MOST_RUN_CAUTIONS = 4  # so that doubts always have room among the first notes
+_MOST_RUN_CAVEATS = 4  # so that doubts always have room among the first notes
 
 
 class Verdict(NamedTuple):
@@ -95,16 +95,16 @@ class Result(ABC):
         return _plain(facts)
 
     @property
-    def cautions(self) -> list[str]:
+    def caveats(self) -> list[str]:
         """The notes that bear most on the verdicts: the first few on the whole run, then the doubts on the data."""
         on_data = set(self.prices.notes)
         on_run = [note for note in self.notes if note not in on_data and note.partition(": ")[0] not in self.prices]
-        return [*on_run[:_MOST_RUN_CAUTIONS], *self.prices.doubts]
+        return [*on_run[:_MOST_RUN_CAVEATS], *self.prices.doubts]
 
     @property
     def first_notes(self) -> list[str]:
-        """As many notes as a screen can spare, cautions first, and a count of the rest."""
-        notes = list(dict.fromkeys([*self.cautions, *self.notes]))
+        """As many notes as a screen can spare, caveats first, and a count of the rest."""
+        notes = list(dict.fromkeys([*self.caveats, *self.notes]))
         rest = len(notes) - _MOST_NOTES
         return [*notes[:_MOST_NOTES], f"And {rest:,} more notes, in the summary."] if rest > 0 else notes
 
