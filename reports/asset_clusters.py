@@ -24,7 +24,9 @@ def build_page(result: AssetClusters) -> Page:
     clusters, settings = result.clusters, result.clusters.settings
     by_correlation, (described, *outliers) = are_factors(clusters.features), result.tables
     flat, solid = _axes(clusters, 2), _axes(clusters, 3)
-    features = "correlation of returns" if by_correlation else ", ".join(map(_label, clusters.features))
+    features = f"{', '.join(map(_label, clusters.features))} · scaling: {settings.scaling}"
+    if by_correlation:
+        features = "correlation of returns"
     how = f"by {settings.n_clusters}" if isinstance(settings.n_clusters, str) else "as given"
     shown = {"return", "volatility", "sector", "distance", *([] if by_correlation else clusters.features)}
     members = clusters.assets.loc[:, ["cluster", "name", *(name for name in clusters.assets if name in shown)]]
@@ -32,7 +34,7 @@ def build_page(result: AssetClusters) -> Page:
         Section(
             "The clusters",
             "Hover for tickers. A black cross is a centroid; a red ring is an outlier, which took no part in the fit. "
-            + "Each factor is the correlation with one principal component of all the returns. " * by_correlation
+            + ("Each factor is the correlation with a principal component of all returns. " if by_correlation else "")
             + "This describes the past: kbars portfolio tests whether it is of use.",
             {"clusters": scatter_figure(clusters, flat)},
             [described],
@@ -52,11 +54,9 @@ def build_page(result: AssetClusters) -> Page:
         ),
     ]
     if len(solid) == 3:
-        extra = [_label(name) for name in solid if name not in clusters.features]
-        text = (
-            "Drag to turn it. Black diamonds are centroids."
-            + f" The clusters did not use {' or '.join(extra)}." * bool(extra)
-        )
+        text = "Drag to turn it. Black diamonds are centroids."
+        if unused := [_label(name) for name in solid if name not in clusters.features]:
+            text += f" The clusters did not use {' or '.join(unused)}."
         sections.append(Section("In three dimensions", text, {"clusters 3-D": scatter_figure(clusters, solid)}))
     if outliers:
         text = "Set aside before clustering. Those beyond the sigma limit can still be sampled into a portfolio."
@@ -79,8 +79,7 @@ def build_page(result: AssetClusters) -> Page:
     return Page(
         subtitle=(
             f"{len(clusters.members):,} assets in {clusters.n_clusters} clusters, k {how} · {features} · "
-            + f"scaling: {settings.scaling} · " * (not by_correlation)
-            + f"{len(clusters.outliers):,} outliers · {len(result.left_out):,} left out"
+            f"{len(clusters.outliers):,} outliers · {len(result.left_out):,} left out"
         ),
         sections=sections,
         files={"members.csv": clusters.assets, "clusters.csv": clusters.describe()},
@@ -131,11 +130,11 @@ def scatter_figure(clusters: Clusters, axes: list[str]) -> go.Figure:
     for label, rows in clusters.members.groupby("cluster"):
         number = int(label)  # pyright: ignore
         marker = {"color": cluster_colour(number), "size": size, "opacity": 0.85}
-        mode = "markers" + "+text" * (few and not solid)
+        mode = "markers+text" if few and not solid else "markers"
         _points(figure, rows, axes, rows.index, name=plain(clusters.names[number]), marker=marker, mode=mode)
     if len(outliers := clusters.assets.loc[clusters.labels == OUTLIER]):
         marker = {"color": _OUTLIER_COLOUR, "size": size + 2, "symbol": "circle-open", "line": {"width": 1.5}}
-        mode = "markers" + "+text" * (len(outliers) <= _LABELLED and not solid)
+        mode = "markers+text" if len(outliers) <= _LABELLED and not solid else "markers"
         _points(figure, outliers, axes, outliers.index, name="outliers", marker=marker, mode=mode)
     marker = {"color": INK, "size": 6 if solid else 12, "symbol": "diamond" if solid else "x"}
     _points(figure, _centres(clusters, clusters.centroids, axes), axes, clusters.names, name="centroids", marker=marker)

@@ -32,15 +32,14 @@ _MOST_DRAWS, _MOST_NAMES, _MOST_DATES = 2000, 80, 400  # that a figure shows
 def build_page(result: PortfolioStudy) -> Page:
     """Lay out the result."""
     settings, returns, (accounts, medians, today) = result.settings, result.returns, result.tables
-    schedule = (
-        settings["rebalance"] if isinstance(settings["rebalance"], str) else f"every {settings['rebalance']} bars"
-    )
+    if not isinstance(schedule := settings["rebalance"], str):
+        schedule = f"every {schedule} bars"
     scores = pd.concat({name: each.metrics for name, each in result.draws.items()}, names=["method"])
     return Page(
         subtitle=(
             f"{result.holdings.groupby('date').size().iloc[-1]} names by {result.method} · {settings['allocation']} "
             f"quotas · {settings['weighting']} weights · rebalanced {schedule} on {settings['lookback_years']:g} years "
-            f"· {settings['cost_bps']:g} bp a side" + " · survivors only" * result.survivors_only
+            f"· {settings['cost_bps']:g} bp a side{' · survivors only' if result.survivors_only else ''}"
         ),
         sections=[
             Section(
@@ -161,10 +160,8 @@ def _stability(result: PortfolioStudy) -> Section:
 
 
 def _coverage(result: PortfolioStudy) -> Section:
-    table, figure = (
-        result.coverage,
-        new_figure(300, yaxis={"title": "Assets", "rangemode": "tozero"}, hovermode="x unified"),
-    )
+    table = result.coverage
+    figure = new_figure(300, yaxis={"title": "Assets", "rangemode": "tozero"}, hovermode="x unified")
     lines = {"members": "In the index", "priced": "With prices", "eligible": "Eligible"}
     text = "No index membership was given, so every symbol with enough history was eligible."
     if known := table["members"].notna().any():
@@ -174,10 +171,11 @@ def _coverage(result: PortfolioStudy) -> Section:
         )
     for (column, name), colour in zip(lines.items(), (RUN_COLOURS[1], RUN_COLOURS[2], RUN_COLOURS[0])):
         if known or column == "eligible":
-            hover = "%{y:,}" + " (%{customdata:.0%})" * (column == "priced")
+            hover = "%{y:,} (%{customdata:.0%})" if column == "priced" else "%{y:,}"
             style = {"line": {"color": colour, "shape": "hv"}, "mode": "lines", "hovertemplate": hover}
             figure.add_scatter(x=table.index, y=table[column], customdata=table["share"], name=name, **style)
-    text += " The universe holds survivors only, which flatters every return on this page." * result.survivors_only
+    if result.survivors_only:
+        text += " The universe holds survivors only, which flatters every return on this page."
     return Section("Who could be held", text, {"coverage": figure}, half=True)
 
 
@@ -204,5 +202,6 @@ def _holdings(result: PortfolioStudy) -> Section:
         hovertemplate="%{y} %{z:.1%}<br>from %{text}<extra></extra>",
     )
     text = f"The headline portfolio's weight in each name, by rebalance. It held {weights.shape[1]:,} names in all"
-    text += f", of which the {_MOST_NAMES} largest are drawn" * (weights.shape[1] > _MOST_NAMES)
+    if weights.shape[1] > _MOST_NAMES:
+        text += f", of which the {_MOST_NAMES} largest are drawn"
     return Section("Holdings over time", f"{text}. rebalances.csv has every weight.", {"holdings": figure})
