@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..runs.candle_symbol import cluster_names
 from ..runs.candle_verdicts import spell_p
-from ..runs.candles import IN_SAMPLE, CandleStudy
+from ..runs.candles import CandleStudy
 from ..runs.result import Table
 from .candle_figures import curves_figure, lift_history_figure, ordered_figure, path_figure, scatter_figure
 from .candles import candle_figure, centroid_figure, heat_figure
@@ -64,7 +64,7 @@ def _candles(result: CandleStudy) -> list[Section]:
     return [
         Section(
             f"{result.symbol}: candles by cluster",
-            f"The last {min(len(bars), _CANDLES_SHOWN)} bars. Rising candles are hollow. {IN_SAMPLE}",
+            f"The last {min(len(bars), _CANDLES_SHOWN)} bars. Rising candles are hollow.",
             {"candles": candle_figure(bars.iloc[-_CANDLES_SHOWN:], labels[-_CANDLES_SHOWN:], names)},
         ),
         Section(

@@ -84,4 +84,5 @@ def _chart_style() -> dict[Any, Any]:
     with rc_context():
         import_module("quantstats")
         style = {name: rcParams[name] for name in rcParams if name != "backend"}
-    return style | {"svg.fonttype": "none", "interactive": False}
+    # quantstats' white edges would hide the narrow bars of a long history.
+    return style | {"svg.fonttype": "none", "interactive": False, "patch.force_edgecolor": False}
