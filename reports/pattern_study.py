@@ -2,28 +2,23 @@
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
-from ..base.arrays import Array
-from ..data.prices import OHLC
 from ..data.timing import format_date
-from ..indicators.windows import candles_of, cut_windows
 from ..runs.evidence import SIGNIFICANCE
 from ..runs.outcomes import FEWEST_OCCURRENCES, OUTCOME_FORMATS
 from ..runs.pattern_fits import ELBOW_SAMPLE, NOISE_SHARE, NoiseControl
 from ..runs.patterns import PatternStudy
 from ..runs.result import Table
 from .page import Page, Section
-from .patterns import AMBER, BLUE, FAINT, GREEN, GREY, Layer, alignment_figure, gallery_figure
-from .style import INK, new_figure, plain
-
-_CHARTS = 4  # of one cluster's members, side by side
-_MOST_CHARTED_BARS = 100_000  # over all clusters, which keeps the page light
+from .pattern_members import Member, charts_section, read_members
+from .patterns import AMBER, BLUE, FAINT, GREEN, GREY, Layer, alignment_figure, axis_number, gallery_figure
+from .style import INK, new_figure
 
 
 def build_page(study: PatternStudy) -> Page:
     """Lay out the result."""
-    settings, clusters = study.model.settings, study.clusters
-    windows = [_member_windows(study, cluster) for cluster in clusters.index]
+    settings, clusters, members = study.model.settings, study.clusters, read_members(study)
     weights = ", ".join(f"{weight:g}" for weight in settings.channel_weights)
     return Page(
         subtitle=(
@@ -32,12 +27,12 @@ def build_page(study: PatternStudy) -> Page:
         ),
         sections=[
             _outcomes(study),
-            _gallery(study, windows),
-            _charts(study),
+            _gallery(study, members),
+            charts_section(study, members),
             _frequencies(study),
             *([_noise(study, study.noise)] if study.noise else []),
             _elbow(study),
-            _alignment(study, windows),
+            _alignment(study, members),
             Section(
                 "Every outcome",
                 "Low and high bound the excess at 95% for one cluster alone. Joint bounds and p allow for all.",
@@ -48,53 +43,12 @@ def build_page(study: PatternStudy) -> Page:
     )
 
 
-def _members(study: PatternStudy, cluster: int) -> list[tuple[str, int]]:
-    members = study.members[study.members.index == cluster]
-    return list(zip(members["symbol"], members["row"]))
-
-
-def _candles(study: PatternStudy, symbol: str, row: int, after: int = 0) -> Array:
-    settings = study.model.settings
-    bars = study.prices[symbol].iloc[row - settings.length + 1 : row + after + 1]
-    return candles_of(bars, symbol, settings).to_numpy(float)
-
-
-def _member_windows(study: PatternStudy, cluster: int) -> Array:
-    settings = study.model.settings
-    candles = [_candles(study, *member) for member in _members(study, cluster)]
-    ends = np.arange(1, len(candles) + 1) * settings.length - 1
-    return cut_windows(np.concatenate([np.empty((0, 4)), *candles]), ends, settings)
-
-
 def _outcomes(study: PatternStudy) -> Section:
     horizons = study.model.settings.horizons
     axis = {"title": "Cluster, from the most falling to the most rising", "showgrid": False, "zeroline": False}
     figure = new_figure(190 * len(horizons) + 70, xaxis={**axis, "anchor": f"y{len(horizons)}", **_by_cluster(study)})
-    for place, horizon in enumerate(horizons):
-        table, number = study.outcomes.loc[horizon], f"{place + 1}" * (place > 0)
-        tested, proven = table["p_value"].notna(), table["p_value"] <= SIGNIFICANCE
-        reach = 1.6 * np.nanquantile(np.r_[table[["low", "high", "excess"]].abs().max(axis=1), 1e-4], 0.9)
-        reach = np.fmax(reach, 1.1 * table.loc[tested, "excess"].abs().max())
-        top = 1 - place / len(horizons)
-        layout = {"title": f"{horizon} bars", "tickformat": "+.2~%", "domain": [top - 0.9 / len(horizons), top]}
-        figure.update_layout({f"yaxis{number}": {**layout, "range": [-reach, reach], "zerolinecolor": INK}})
-        shared = {"yaxis": f"y{number}", "showlegend": not place}
-        for prefix, name, width in (("joint_", "95% for all clusters at once", 1), ("", "95% for one alone", 4)):
-            low, high = table[f"{prefix}low"].fillna(-2 * reach), table[f"{prefix}high"].fillna(2 * reach)
-            ends = np.column_stack([low, high, np.full(len(table), np.nan)])[tested]
-            line = {"line": {"color": "#b4bdc9", "width": width}, "mode": "lines", "hoverinfo": "skip"}
-            figure.add_scatter(x=table.index[tested].repeat(3), y=ends.ravel(), name=name, **line, **shared)
-        for chosen, name, marker in (
-            (tested & ~proven, "Within luck", {"color": BLUE}),
-            (proven, "Stands out", {"color": GREEN, "size": 10}),
-            (~tested, "Too few to test", {"color": GREY, "symbol": "circle-open"}),
-        ):
-            rows = table[chosen]
-            text = [
-                f"{study.clusters['pattern'][label]}, {count:,} times" for label, count in rows["occurrences"].items()
-            ]
-            look = {"mode": "markers", "marker": marker, "hovertemplate": "%{x} (%{text}): %{y:+.2%}<extra></extra>"}
-            figure.add_scatter(x=rows.index, y=rows["excess"], text=text, name=name, legendgroup=name, **look, **shared)
+    for place in range(len(horizons)):
+        _add_horizon(figure, study, place)
     usual = study.outcomes["unconditional"].groupby("horizon").first().dropna()
     text = (
         "Each pattern's mean return in the test period, from the next fill and before costs, less that of all windows"
@@ -105,15 +59,42 @@ def _outcomes(study: PatternStudy) -> Section:
     return Section("What followed, out of sample", text, {"outcomes": figure}, study.tables)
 
 
+def _add_horizon(figure: go.Figure, study: PatternStudy, place: int) -> None:
+    """One row of the figure: each cluster's excess over its two intervals. An unbounded one runs off the chart."""
+    horizons, number = study.model.settings.horizons, axis_number(place)
+    table = study.outcomes.loc[horizons[place]].join(study.clusters["pattern"])
+    tested, proven = table["p_value"].notna(), table["p_value"] <= SIGNIFICANCE
+    reach = 1.6 * np.nanquantile(np.r_[table[["low", "high", "excess"]].abs().max(axis=1), 1e-4], 0.9)
+    reach, top = np.fmax(reach, 1.1 * table.loc[tested, "excess"].abs().max()), 1 - place / len(horizons)
+    axis = {"title": f"{horizons[place]} bars", "tickformat": "+.2~%", "domain": [top - 0.9 / len(horizons), top]}
+    figure.update_layout({f"yaxis{number}": {**axis, "range": [-reach, reach], "zerolinecolor": INK}})
+    shared = {"yaxis": f"y{number}", "showlegend": not place}
+    for prefix, name, width in (("joint_", "95% for all clusters at once", 1), ("", "95% for one alone", 4)):
+        low, high = table[f"{prefix}low"].fillna(-2 * reach), table[f"{prefix}high"].fillna(2 * reach)
+        ends = np.column_stack([low, high, np.full(len(table), np.nan)])[tested]
+        line = {"line": {"color": "#b4bdc9", "width": width}, "mode": "lines", "hoverinfo": "skip"}
+        figure.add_scatter(x=table.index[tested].repeat(3), y=ends.ravel(), name=name, **line, **shared)
+    for rows, name, marker in (
+        (table[tested & ~proven], "Within luck", {"color": BLUE}),
+        (table[proven], "Stands out", {"color": GREEN, "size": 10}),
+        (table[~tested], "Too few to test", {"color": GREY, "symbol": "circle-open"}),
+    ):
+        text = [f"{pattern}, {count:,} times" for pattern, count in zip(rows["pattern"], rows["occurrences"])]
+        look = {"mode": "markers", "marker": marker, "hovertemplate": "%{x} (%{text}): %{y:+.2%}<extra></extra>"}
+        figure.add_scatter(x=rows.index, y=rows["excess"], text=text, name=name, legendgroup=name, **look, **shared)
+
+
 def _by_cluster(study: PatternStudy) -> dict[str, object]:
     return {"range": [-0.7, len(study.clusters) - 0.3], "dtick": 1 + len(study.clusters) // 30}
 
 
-def _gallery(study: PatternStudy, windows: list[Array]) -> Section:
+def _gallery(study: PatternStudy, members: list[list[Member]]) -> Section:
     captions = [
         f"train {row['train_share']:.1%} · test {row['test_share']:.1%}{' · like noise' * bool(row.get('like_noise'))}"
         for _, row in study.clusters.iterrows()
     ]
+    shape = study.model.centroids.shape[1:]
+    windows = [np.reshape([member.window for member in each], (-1, *shape)) for each in members]
     layers = [Layer("Random members", windows, {"color": FAINT, "width": 1})]
     if study.noise:
         layers.append(
@@ -122,56 +103,6 @@ def _gallery(study: PatternStudy, windows: list[Array]) -> Section:
     text = "The standardised close of each centroid, over members from the test period where it has any."
     figure = gallery_figure(study.model.centroids, study.model.settings, captions, layers)
     return Section("The patterns", text, {"gallery": figure})
-
-
-def _charts(study: PatternStudy) -> Section:
-    settings, after = study.model.settings, study.model.settings.horizons[-1]
-    room = max(_MOST_CHARTED_BARS // (_CHARTS * (settings.length + after)), 1)
-    order = study.clusters.sort_values(["test", "train"], ascending=False, kind="stable").index[:room]
-    views = {}
-    for cluster in order:
-        members = _members(study, cluster)[:_CHARTS]
-        candles = [_candles(study, *member, after) for member in members]
-        prices = [(100 * each / each[settings.length - 1, 3]).round(3) for each in candles]
-        prices += [np.empty((0, 4))] * (_CHARTS - len(members))
-        names = [plain(f"{symbol} {format_date(study.prices[symbol].index[row])}") for symbol, row in members]
-        data = {name: [each[:, column].tolist() for each in prices] for column, name in enumerate(OHLC)}
-        views[cluster] = data, [*names, *[" "] * (_CHARTS - len(members))]
-    buttons = [
-        {
-            "label": f"{cluster}: {study.clusters['pattern'][cluster]}",
-            "method": "update",
-            "args": [data, {f"annotations[{chart}].text": name for chart, name in enumerate(names)}],
-        }
-        for cluster, (data, names) in sorted(views.items())
-    ]
-    menu = {"buttons": buttons, "active": sorted(views).index(order[0]), "x": 0, "xanchor": "left", "y": 1.13}
-    figure, (data, names) = new_figure(520, showlegend=False, updatemenus=[menu], margin={"t": 70}), views[order[0]]
-    for chart, name in enumerate(names):
-        number, left, bottom = f"{chart + 1}" * (chart > 0), chart % 2 * 0.52, (1 - chart // 2) * 0.56
-        x, y, span = f"x{number}", f"y{number}", [0.2 - settings.length, after + 0.8]
-        across = {"domain": [left, left + 0.48], "anchor": y, "rangeslider": {"visible": False}, "range": span}
-        figure.update_layout(
-            {f"xaxis{number}": across, f"yaxis{number}": {"domain": [bottom, bottom + 0.42], "anchor": x}}
-        )
-        line = {"color": INK, "width": 1}
-        figure.add_candlestick(
-            x=np.arange(1 - settings.length, after + 1),
-            **{field: values[chart] for field, values in data.items()},
-            increasing={"line": line, "fillcolor": "white"},
-            decreasing={"line": line, "fillcolor": INK},
-            xaxis=x,
-            yaxis=y,
-            name="",
-        )
-        within = {"yref": f"{y} domain", "xref": x}
-        figure.add_shape(x0=0.5, x1=span[1], y0=0, y1=1, fillcolor="#e9f0fb", line_width=0, layer="below", **within)
-        figure.add_annotation(text=name, x=span[1], y=1, xanchor="right", yanchor="bottom", showarrow=False, **within)
-    text = (
-        "Random members as they traded, with the window's last close at 100. The shaded bars are what followed."
-        + f" The menu has the {room} commonest patterns." * (room < len(study.clusters))
-    )
-    return Section("Member charts", text, {"members": figure})
 
 
 def _frequencies(study: PatternStudy) -> Section:
@@ -209,10 +140,9 @@ def _elbow(study: PatternStudy) -> Section:
     return Section("The elbow", text, {"elbow": figure}, half=True)
 
 
-def _alignment(study: PatternStudy, windows: list[Array]) -> Section:
+def _alignment(study: PatternStudy, members: list[list[Member]]) -> Section:
     cluster = int(study.clusters["test"].idxmax())
-    symbol, row = _members(study, cluster)[0]
-    names = f"{symbol} {format_date(study.prices[symbol].index[row])}", f"Centroid {cluster}"
-    figure = alignment_figure(windows[cluster][0], study.model.centroids[cluster], study.model.settings, names)
+    member, centroid = members[cluster][0], study.model.centroids[cluster]
+    figure = alignment_figure(member.window, centroid, study.model.settings, (member.name, f"Centroid {cluster}"))
     text = "A member of the commonest pattern. Each line joins two bars that DTW compares, on all channels."
     return Section("One alignment", text, {"alignment": figure}, half=True)

@@ -28,6 +28,11 @@ class Layer(NamedTuple):
     line: Mapping[str, object]
 
 
+def axis_number(place: int) -> str:
+    """What follows "x" or "y" in the name of a subplot's axis: nothing for the first, then 2, 3 and so on."""
+    return str(place + 1) if place else ""
+
+
 def closes_of(windows: Array, settings: WindowSettings) -> Array:
     """The standardised close of each window, without its weight."""
     return windows[..., 0] / settings.channel_weights[0]
