@@ -71,10 +71,15 @@ def _alike(result: ScanResult, like: Likeness) -> list[Section]:
         Section(
             "The nearest past windows",
             "Each ended before this window began, and its outcome was known when this one ended. Returns run from the "
-            "next fill, before costs. They describe and do not test: matches that share dates are one event.",
+            "next fill, before costs.",
             tables=result.tables[::-1],
         ),
-        Section("What followed", "The return after each match.", {"paths": paths}, half=True),
+        Section(
+            "What followed",
+            f"The return after each of the nearest {min(len(names), _PATHS)}, and the median of all {len(names):,}.",
+            {"paths": paths},
+            half=True,
+        ),
         Section(
             "The nearest, aligned",
             "Each line joins two bars that DTW compares.",

@@ -29,6 +29,7 @@ from .result import Result, Table, Verdict, describe_data
 
 _STALE_BARS = 5  # a symbol whose last bar is older than this, and than a long weekend, is not "now"
 _OLD_MODEL_BARS = 250  # since the end of its test
+_NO_TEST = "These returns describe the past and test nothing. Matches that share dates are one event."
 _SHOWN = ["date", "cluster", "pattern", "distance", "closeness", "occurrences", "excess", "p_value"]
 
 
@@ -62,8 +63,11 @@ class ScanResult(Result):
     def title(self) -> str:
         if self.like:
             return f"Windows like {self.like.symbol} to {format_date(self.like.date)}"
-        last = max(bars.index[-1] for bars in self.prices.values())
-        return f"Patterns in {name_symbols(self.prices)} on {format_date(last)}"
+        return f"Patterns in {name_symbols(self.prices)} on {format_date(self._last_date)}"
+
+    @property
+    def _last_date(self) -> pd.Timestamp:
+        return max(bars.index[-1] for bars in self.prices.values())
 
     @property
     def verdicts(self) -> list[Verdict]:
@@ -87,13 +91,15 @@ class ScanResult(Result):
         formats = {**OUTCOME_FORMATS, "distance": ".2f", "closeness": ".0%"}
         if self.like:
             returns = dict.fromkeys(self.matches.filter(like="return_"), "+.2%")
-            after = {**formats, "matches": "d", "median_return": "+.2%", "own_return": "+.2%"}
+            after = {**formats, "matches": ",d", "median_return": "+.2%", "own_return": "+.2%"}
             return [
                 Table("Nearest windows", self.matches, formats | returns),
                 Table("What followed", self.like.after, after),
             ]
         excess = f"excess_{self.horizon}"
         shown = self.matches.loc[:, _SHOWN].rename(columns={"excess": excess})
+        if self.matches["date"].eq(self._last_date).all():  # the title gives it
+            shown = shown.drop(columns="date")
         return [Table("Matches", shown, formats | {excess: formats["excess"]})]
 
     def _facts(self) -> dict[str, Any]:
@@ -166,7 +172,7 @@ def scan(
         if like is not None:
             alike = find_alike(prices, histories, like, top or NEIGHBOURS, chosen)
             return ScanResult(
-                alike.matches, alike.windows, horizon, model, alike, chosen, prices, [*notes, *prices.notes]
+                alike.matches, alike.windows, horizon, model, alike, chosen, prices, [_NO_TEST, *notes, *prices.notes]
             )
         if model is None:
             periods = split_periods(prices, histories, None, chosen)

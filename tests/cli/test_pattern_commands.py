@@ -6,8 +6,7 @@ from harness import simulated
 
 from kbars.cli.main import main
 from kbars.reports import figures, write_report
-from kbars.runs import backtest, scan
-from kbars.runs.patterns import pattern_study
+from kbars.runs import backtest, pattern_study, scan
 
 FIT = ["patterns", "fit", "SIM.csv", "-k", "4", "--length", "12", "--horizons", "2,6", "--no-report"]
 HOSTILE = "<img src=x onerror=alert(1)></script>"

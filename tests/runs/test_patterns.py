@@ -11,11 +11,10 @@ from kbars.base import KbarsError
 from kbars.base.files import load_arrays, save_arrays
 from kbars.clustering import dtw_distances
 from kbars.data import simulate_prices
-from kbars.indicators.pattern_model import PatternModel
-from kbars.indicators.windows import pattern_windows, separate_occurrences
-from kbars.runs import scan
+from kbars.indicators import PatternModel, pattern_windows
+from kbars.indicators.windows import separate_occurrences
+from kbars.runs import pattern_study, scan
 from kbars.runs.outcomes import Outcomes, judge_outcomes
-from kbars.runs.patterns import pattern_study
 
 SMALL = {"n_clusters": 6, "length": 12, "horizons": (3, 8), "control": False}
 
@@ -157,6 +156,7 @@ def test_a_symbol_that_stopped_trading_comes_last_and_decides_no_verdict(world):
     now = scan(frames | stopped, study.model, rank="excess")
     assert now.matches["excess"].idxmax() == now.matches.index[-1] == "SIM1"
     assert list(now.matches["current"]) == [True, True, True, False] and "SIM1 (" not in now.verdicts[0].reason
+    assert "date" in now.tables[0].frame and "date" not in scan(frames, study.model).tables[0].frame
     assert scan(frames | stopped, study.model, clusters=[now.matches["cluster"].iloc[-1]]).verdicts == []
 
 
@@ -180,6 +180,7 @@ def test_like_finds_the_planted_shape_in_the_past_alone(world):
         assert end + 31 <= row and np.abs(ends[symbol] - end).min() <= 2
         assert match["return_7"] == pytest.approx(opens.iloc[end + 8] / opens.iloc[end + 1] - 1)
     assert result.like.after.loc[7, "mean_return"] > 0.7 * RISE and result.matches["distance"].is_monotonic_increasing
+    assert "test nothing" in repr(result) and "test nothing" in result._repr_html_()
     wide = scan(frames, **ask | {"horizons": (1,)}, top=1000).matches
     assert (
         wide["date"].max() <= dates[row - LENGTH]
@@ -195,6 +196,8 @@ def test_like_finds_the_planted_shape_in_the_past_alone(world):
         ({"like": "SIM1:2000-02-01"}, "no earlier window"),
         ({"horizon": 7}, "one of 5, 10"),
         ({"clusters": [20]}, "from 0 to 19"),
+        ({"model": None, "clusters": [50], "source": "missing.csv"}, "from 0 to 49"),  # before any work
+        ({"like": "SIM1", "rank": "excess"}, "neither clusters nor another rank"),
         ({"length": 30}, "fitted with length=20"),
         ({"source": simulated(frequency="h")}, "one bar length"),
     ],
