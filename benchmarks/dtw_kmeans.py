@@ -10,7 +10,7 @@ from timing import print_table
 
 from kbars.clustering import SeriesKMeans, dtw_distances
 from kbars.data import load_prices
-from kbars.indicators.windows import pattern_windows
+from kbars.indicators import pattern_windows
 
 warnings.filterwarnings("ignore", "h5py not installed")
 

@@ -14,7 +14,7 @@ from timing import best_time, print_table
 
 from kbars.clustering import SeriesKMeans, dtw_distances
 from kbars.data import load_prices, simulate_prices
-from kbars.indicators.windows import pattern_windows
+from kbars.indicators import pattern_windows
 
 
 def fit(windows, jobs):

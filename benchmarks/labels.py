@@ -5,19 +5,13 @@ from sklearn.cluster import KMeans
 from timing import best_time, print_table
 
 from kbars.data import load_prices
-from kbars.indicators import label_bars
-from kbars.indicators.features import rescale
+from kbars.indicators import CandleSettings, label_bars
+from kbars.indicators.points import describe_candles
+from kbars.indicators.rows import bar_rows
 
 CASES = [(5, 500), (3, 250), (5, 100), (5, 2000), (7, 380), (10, 100), (10, 500), (10, 2000)]
 PEER_BARS = 600  # the peer's time per bar does not depend on how many it is given
 SAMPLES = [load_prices(f"sample:{name}")[name.upper()] for name in ("nasdaq", "sp500")]
-
-
-def scaled_points(bars):
-    points, normal_range = np.array(bars[["high", "low", "close"]].div(bars["open"], axis=0)), -1.0
-    for point in points:
-        normal_range = rescale(point, normal_range)
-    return points
 
 
 def warm_started(points, k, window):
@@ -29,7 +23,7 @@ def warm_started(points, k, window):
 def measure(k, window):
     ours, theirs, excess = [], [], []
     for bars in SAMPLES:
-        points = scaled_points(bars)
+        points = describe_candles(bar_rows(bars, CandleSettings()), CandleSettings()).points
         seconds, labels = best_time(lambda bars=bars: label_bars(bars, k, window))
         ours.append(seconds / (len(bars) - window + 1))
         theirs.append(best_time(lambda points=points: warm_started(points, k, window), 2)[0] / PEER_BARS)

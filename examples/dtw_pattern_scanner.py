@@ -12,10 +12,9 @@ import numpy as np
 
 from kbars.clustering import SeriesKMeans, choose_k
 from kbars.data import load_prices
-from kbars.indicators.windows import pattern_windows
+from kbars.indicators import pattern_windows
 from kbars.reports import write_report
-from kbars.runs import scan
-from kbars.runs.patterns import pattern_study
+from kbars.runs import pattern_study, scan
 
 prices = load_prices(sys.argv[1:] or ["sample:nasdaq", "sample:sp500"])
 windows = np.concatenate([pattern_windows(bars) for bars in prices.values()])
