@@ -36,7 +36,7 @@ SIMULATED = """
 import sys
 from kbars.data import simulate_prices
 from kbars.reports import write_report
-from kbars.runs.asset_clusters import cluster_study
+from kbars.runs import cluster_study
 result = cluster_study(simulate_prices(1260, 5000), features=sys.argv[1])
 write_report(result, sys.argv[2])
 print(len(result.clusters.assets))

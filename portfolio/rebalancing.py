@@ -97,11 +97,17 @@ class Rebalance:
         settings, day, columns = self.settings, self.universe.day, self.universe.columns
         rows = np.full(len(history.symbols), -1)
         rows[columns] = np.arange(len(columns)) if settings.keep_holdings else -1
-        key = int(settings.seed) << 24 | int(day)
+        key = _key_of_lots(settings.seed, day)
         picks = pick_names(self.labels, self.ranks, rows[held], settings, key, draws, self.universe.newcomers)
         window = history.window(day, settings.lookback_years)
         weights = weigh(picks, self.labels, self.volatility, settings, lambda own: window.only(columns[own]))
         return columns[picks], weights * exposure
+
+
+def _key_of_lots(seed: int, day: float) -> int:
+    """Different at each rebalance. A daily bar has the same key whether its feed stamps it at 00:00 or at 24:00."""
+    second = round(day % 1 * 86_400) % 86_400
+    return (second << 44) ^ (int(seed) << 24) ^ int(day)
 
 
 class Screen:

@@ -74,7 +74,7 @@ def diversification_verdict(method: str, draws: Mapping[str, Draws], comparisons
         reason += f" Its holdings' mean correlation was {ours['correlation']:.3f} against {usual['correlation']:.3f}."
     if found.answer == "No" and 0 < found.volatility_gain < _MATERIAL:
         reason += f" A gain of under {_MATERIAL:.0%} of the volatility is too small to count."
-    if found.answer == "No" and found.volatility_gain >= _MATERIAL and found.correlation_gain <= 0:
+    if found.answer == "No" and found.volatility_gain >= _MATERIAL and not found.correlation_gain > 0:
         reason += " So it held calmer stocks, not more varied ones."
     if found.answer == "Unknown":
         reason += f" The test needs at least {_FEWEST_DRAWS} draws and {_FEWEST_QUARTERS} quarters."

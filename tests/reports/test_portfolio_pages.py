@@ -7,8 +7,7 @@ from universes import industries, snapshots
 from kbars.cli.main import main
 from kbars.reports import figures, write_report
 from kbars.reports.asset_clusters import build_page
-from kbars.runs import portfolio_study
-from kbars.runs.asset_clusters import cluster_study
+from kbars.runs import cluster_study, portfolio_study
 
 ODD = "=<b>X&Y</b>"
 PRICES = {ODD if symbol == "A00" else symbol: bars for symbol, bars in industries((5, 4, 4), 420).items()}

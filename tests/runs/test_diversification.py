@@ -18,6 +18,7 @@ def draws(volatility=0.2, correlation=0.3, quarters=(0.2,) * 10):
         (draws(0.19, 0.25, [0.19] * 8 + [0.21] * 2), "Partly", "8 of 10 quarters (p = 0.055)"),
         (draws(0.199, 0.25, [0.19] * 10), "No", "too small to count"),
         (draws(0.19, 0.31, [0.19] * 10), "No", "calmer stocks, not more varied"),
+        (draws(0.19, np.nan, [0.19] * 10), "No", "calmer stocks, not more varied"),
         (draws(0.19, 0.25, [0.19] * 4), "Unknown", "5 quarters"),
     ],
 )

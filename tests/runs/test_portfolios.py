@@ -117,6 +117,13 @@ def test_draws_on_dask_equal_those_here():
     assert remote.summary() == portfolio_study(PRICES, draws=60).summary()
 
 
+def test_a_wide_frame_with_blanks_before_listing_and_after_delisting_keeps_equity_finite():
+    wide = pd.DataFrame({symbol: bars["close"] for symbol, bars in PRICES.items()})
+    study = portfolio_study(wide, draws=3, n_names=10)
+    assert np.isfinite(study.equity).all(axis=None) and np.isfinite(study.draws["random"].metrics).all(axis=None)
+    assert {"SIM1", "SIM2"} <= set(study.run.fills["symbol"]) and study.run.orders.written_off
+
+
 def test_the_future_changes_no_holding():
     whole, cut = (portfolio_study(PRICES, end=end, draws=3, features="correlation") for end in (None, "2001-04-02"))
     pd.testing.assert_frame_equal(whole.holdings.loc[:"2001-04-02"], cut.holdings)

@@ -65,6 +65,13 @@ def test_holdings_that_fit_their_quota_are_kept():
     assert sorted(name[0] for name in fresh[1]) == list("AABBCC")
 
 
+def test_rebalances_within_one_day_each_pick_afresh():
+    settings = {"features": "random", "rebalance": 4, "lookback_years": 0.002, "keep_holdings": False}
+    strategy, _ = trade(simulate_prices(48, 10, frequency="h"), **settings)
+    last_day = strategy.holdings.loc["2000-01-04"].gt(0)
+    assert len(last_day) == 6 and len(last_day.drop_duplicates()) >= 5
+
+
 def test_the_order_of_the_feeds_does_not_matter():
     assert held(trade()[0]) == held(trade(dict(reversed(list(PRICES.items()))))[0])
 
