@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,15 +36,24 @@ print(seconds, int(peak) * 1024 / 1e9, len(bars), sum(map(len, bars.values())))
 """
 
 
+def read_epochs(path):
+    bars = pd.read_csv(path, index_col="date")
+    return bars.set_axis(pd.to_datetime(bars.index, unit="ms"))
+
+
 def csv_rows(folder):
     cases = [(750, "B", None), (5000, "B", None), (5000, "B", "%m/%d/%Y"), (10**6, "min", None)]
-    for n_bars, frequency, spelling in [*cases, (10**6, "min", "%d.%m.%Y %H:%M")]:
-        path = folder / "SIM.csv"
-        simulate_prices(n_bars, frequency=frequency)["SIM"].round(4).to_csv(path, date_format=spelling)
+    for n_bars, frequency, spelling in [*cases, (10**6, "min", "%d.%m.%Y %H:%M"), (300_000, "min", "epoch")]:
+        path, bars = folder / "SIM.csv", simulate_prices(n_bars, frequency=frequency)["SIM"].round(4)
+        if spelling == "epoch":  # pandas' quickest case, since it has no dates to parse
+            bars.set_axis(bars.index.as_unit("ms").astype("int64")).to_csv(path)
+            read = partial(read_epochs, path)
+        else:
+            bars.to_csv(path, date_format=spelling)
+            read = partial(pd.read_csv, path, index_col="date", parse_dates=True, date_format=spelling)
         repeats = 2 if n_bars > 10**5 else 50
-        options = {"index_col": "date", "parse_dates": True, "date_format": spelling}
-        theirs, expected = best_time(lambda: pd.read_csv(path, **options), repeats)  # noqa: B023
-        ours, prices = best_time(lambda: load_prices(path), repeats)  # noqa: B023
+        theirs, expected = best_time(read, repeats)
+        ours, prices = best_time(partial(load_prices, path), repeats)
         np.testing.assert_allclose(prices["SIM"], expected)
         assert (prices["SIM"].index == expected.index).all()
         yield f"{n_bars:,}", spelling or "ISO", f"{theirs * 1e3:,.1f}", f"{ours * 1e3:,.1f}", f"{ours / theirs:.2f}"

@@ -40,6 +40,12 @@ def to_cells(column: pd.Series | pd.Index) -> Cells:
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
+def cast_all(cells: Cells, kind: Any) -> Cells:
+    """Text parsed by Arrow as `kind`, or `ArrowInvalid` if any cell is beyond it."""
+    cells.slice(0, 5).cast(kind)  # a cast that fails is slow, so fail early
+    return cells.cast(kind)
+
+
 def to_floats(cells: Cells) -> Array:
     """Numbers, or text in their plainest spelling, as floats. Other text raises `ArrowInvalid`."""
     return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

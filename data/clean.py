@@ -42,7 +42,7 @@ def _frame(raw: RawBars, symbol: str) -> pd.DataFrame:
     prices = [name for name in OHLC if name in raw.columns]
     names = (*prices, *(name for name in raw.columns if name not in OHLC))
     values = np.array([raw.columns[name] for name in names])
-    if not 0 < values[: len(prices)].min() <= values[: len(prices)].max() < np.inf:
+    if not _all_positive(values[: len(prices)]):
         raise KbarsError(f"{symbol}: adjusting gives prices of zero or infinity. Check its splits and dividends.")
     index = pd.DatetimeIndex(raw.dates, name="date", copy=True)
     return pd.DataFrame(values.T, index, _column_index(names).view(), copy=False)
@@ -58,12 +58,17 @@ def _positive(values: Array) -> Array:
     return (values > 0) & (values < np.inf)
 
 
+def _all_positive(values: Array) -> bool:
+    """`_positive(values).all()` in half the time, for the many columns that are sound."""
+    return bool(not values.size or 0 < values.min() <= values.max() < np.inf)
+
+
 def _priced_rows(raw: RawBars, log: Log) -> RawBars:
     """The rows with a close. The steps that follow replace its arrays, and never write into the source's."""
     close = raw.columns["close"]
-    if (priced := _positive(close)).all():
+    if _all_positive(close):
         return raw[:]
-    if not priced.any():
+    if not (priced := _positive(close)).any():
         return raw[priced]
     dates, missing = raw.dates, np.isnan(close)
     first, last = dates[priced].min(), dates[priced].max()
@@ -80,9 +85,9 @@ def _fill_gaps(raw: RawBars, log: Log) -> None:
     """Put the close in place of a bad open, high or low. An order then fills at that close, a price that traded."""
     columns, patched = raw.columns, np.zeros(len(raw), bool)
     for name in ("open", "high", "low"):
-        if name not in columns or (sound := _positive(columns[name])).all():
+        if name not in columns or _all_positive(columns[name]):
             continue
-        if not sound.any():
+        if not (sound := _positive(columns[name])).any():
             del columns[name]
             log.add(f"column {name} left out, since it has no prices.")
             continue

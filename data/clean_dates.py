@@ -1,5 +1,7 @@
 """Put raw bars in order on a sound calendar: one bar for each date, on a clock that all symbols share."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from ..base.errors import KbarsError
 from .notes import Log, spell
 from .prices import OHLC
 from .raw import RawBars, Trust
-from .timing import DAY, DAY_MICROS, HOUR, all_midnight, is_intraday
+from .timing import DAY, DAY_MICROS, all_midnight, is_intraday
 
 _HOLE_DAYS = 45
 
@@ -25,6 +27,8 @@ def clean_dates(raw: RawBars, log: Log) -> RawBars:
 
 def share_a_clock(bars: dict[str, RawBars], logs: dict[str, Log]) -> None:
     """Move intraday bars to UTC if their own clocks repeat an hour or differ between symbols."""
+    if all(raw.utc is None or np.array_equal(raw.utc, raw.dates) for raw in bars.values()):
+        return
     zoned = {name: (raw.dates, raw.utc) for name, raw in bars.items() if raw.utc is not None and is_intraday(raw.dates)}
     offsets, clash = [], False
     for dates, utc in zoned.values():
@@ -49,7 +53,7 @@ def _whole_days(raw: RawBars, log: Log) -> Array:
     if all_midnight(dates) or is_intraday(dates):
         return dates
     days = dates.astype("datetime64[D]")
-    late = dates - days >= 11 * HOUR
+    late = dates - days >= np.timedelta64(11, "h")
     weekdays = np.bincount((days[late].view(np.int64) + 3) % 7, minlength=7)
     collide = len(np.unique(days)) < len(np.unique(days + late))
     if collide or (weekdays[6] and not weekdays[4:6].any()):
@@ -134,5 +138,5 @@ def _without_unfinished(raw: RawBars, log: Log) -> RawBars:
 def _now(raw: RawBars) -> np.datetime64:
     """The time on the bars' clock if its zone is known, or else on this machine's."""
     if raw.utc is None:
-        return pd.Timestamp.now().to_datetime64()
+        return np.datetime64(datetime.datetime.now())
     return pd.Timestamp.now("UTC").to_datetime64() + (raw.dates[-1] - raw.utc[-1])

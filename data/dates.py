@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from ..base.arrays import Array
 from ..base.errors import KbarsError
-from .cells import BLANK, Cells, is_text, matches, pc, point_to, quote, to_floats
+from .cells import BLANK, Cells, cast_all, is_text, matches, pc, point_to, quote, to_floats
 
 _NAT = np.datetime64("NaT", "us")
-_EARLIEST, _LATEST = np.datetime64("1700", "us"), np.datetime64("2200", "us")
+_EARLIEST, _LATEST = np.array(["1700", "2200"], "datetime64[us]").view(np.int64)
 
 # How months begin in English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTHS = (
@@ -58,7 +58,8 @@ def read_dates(column: Cells, order: str | None = None) -> tuple[Array, Array | 
         local, utc = _from_text(column, order)
     else:
         local, utc = _from_numbers(to_floats(column), order)
-    wild = (local < _EARLIEST) | (local > _LATEST)
+    ticks = local.view(np.int64)  # which compare several times faster than dates
+    wild = (ticks < _EARLIEST) | (ticks > _LATEST)
     return (np.where(wild, _NAT, local) if wild.any() else local), utc
 
 
@@ -77,22 +78,24 @@ def read_clock(column: Cells) -> Array:
 
 
 def _times(column: Cells) -> Array:
-    return column.to_numpy(zero_copy_only=False).astype("datetime64[us]", copy=False)
+    return column.cast(pa.timestamp("us"), safe=False).to_numpy(zero_copy_only=False)
 
 
 def _from_text(column: Cells, order: str | None) -> tuple[Array, Array | None]:
     """Arrow's own parsers take ISO dates and whole numbers. All else is taken apart."""
     with suppress(pa.ArrowInvalid):
-        column.slice(0, 5).cast(pa.timestamp("us"))  # a cast that fails is slow, so fail early
-        return _times(column.cast(pa.timestamp("us"))), None
+        return _times(cast_all(column, pa.timestamp("us"))), None
+    with suppress(pa.ArrowInvalid):
+        return _from_numbers(to_floats(cast_all(column, pa.int64())), order)
+    if len(column) and (year_first := re.match(r"\d{4}([-/.])\d\d\1\d\d", column[0].as_py() or "")):
+        with suppress(pa.ArrowInvalid):
+            iso = pc.ascii_rtrim(pc.replace_substring(column, year_first[1], "-", max_replacements=2), "Z")
+            return _times(cast_all(iso, pa.timestamp("us"))), None
     column = pc.utf8_trim(column, " \t\xa0'")
     if matches(column, r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[-+]\d\d:\d\d$").all():
         with suppress(pa.ArrowInvalid):
             local = pc.binary_replace_slice(column, 19, 25, "").cast(pa.timestamp("us"))
             return _times(local), _times(column.cast(pa.timestamp("us", "UTC")))
-    with suppress(pa.ArrowInvalid):
-        column.slice(0, 5).cast(pa.int64())
-        return _from_numbers(to_floats(column), order)
     numeric = matches(column, r"^-?\d+([.,]\d+)?$")
     if numeric.sum() > (len(column) - column.null_count) / 2:
         digits = pc.replace_substring(pc.if_else(numeric, column, None), ",", ".")

@@ -24,7 +24,7 @@ _PACKED = (".gz", ".bz2", ".zst", ".zip")
 SUFFIXES = (".csv", ".tsv", ".txt", ".prn", *PARQUET, *WORKBOOKS, *_PACKED)
 
 _DAMAGE = (OSError, ValueError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, pa.ArrowException)
-_BLOCK_BYTES = 1_000_000
+_BLOCK_BYTES = 50_000_000
 
 
 def existing_path(name: PathLike) -> Path | None:

@@ -92,8 +92,7 @@ def _split_text(text: str, locate: Locator) -> list[Grid]:
         return []
     separator, start = found
     rows = list(islice(_rows(text, separator), start + 1))
-    columns = _regular_columns(text, separator, rows, start)
-    grid = Grid(rows[:start], columns) if columns else _from_rows(list(_rows(text, separator)), start)
+    grid = _regular_grid(text, separator, rows, start) or _from_rows(list(_rows(text, separator)), start)
     if '"' in text and text.count('"') % 2 and any("\n" in str(cells[-1]).strip() for cells in grid.columns if cells):
         raise KbarsError("a quotation mark is never closed. Remove it.")
     return [grid._replace(separator=separator)]
@@ -106,11 +105,14 @@ def _width(rows: list[Row], start: int) -> int:
     return width
 
 
-def _regular_columns(text: str, separator: str, rows: list[Row], start: int) -> list[Cells]:
-    """The columns by Arrow's fast parser, or none if the rows are too untidy for it."""
+def _regular_grid(text: str, separator: str, rows: list[Row], start: int) -> Grid | None:
+    """The table by Arrow's fast parser, or None if the rows are too untidy for it. `rows` end with the first data."""
     if separator == " " or f'{separator} "' in text[:100_000] or any("\n" in "".join(row) for row in rows):
-        return []
+        return None
     names = [str(number) for number in range(_width(rows, start))]
+    last = text[text.rfind("\n") + 1 :]  # a download that broke off leaves it short, and without a line end
+    lacking = len(names) - 1 - last.count(separator) if last[:1].isdigit() and len(rows[-1]) == len(names) else 0
+    text += separator * lacking
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text.encode()),
@@ -121,8 +123,9 @@ def _regular_columns(text: str, separator: str, rows: list[Row], start: int) -> 
             ),
         )
     except pa.ArrowInvalid:
-        return []
-    return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+        return None
+    columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    return Grid(rows[:start], columns, short_rows=[len(table) - 1] if lacking > 0 else [])
 
 
 def _skip_remark(row: Any) -> str:

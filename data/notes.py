@@ -52,7 +52,10 @@ class Log:
 
     def count(self, dates: Array, what: str, doubt: bool = False) -> None:
         """Note how many bars something was done to."""
-        if len(dates) and len(ticks := dates[self.span.holds(dates)].view(np.int64)):
+        if len(dates) and self.span is not ALL_TIME:
+            dates = dates[self.span.holds(dates)]
+        if len(dates):
+            ticks = dates.view(np.int64)
             first, last = (spell(tick.view(dates.dtype)) for tick in (ticks.min(), ticks.max()))
             when = f"on {first}" if first == last else f"from {first} to {last}"
             self.add(f"{what}: {len(ticks):,}, {when}.", doubt)

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ..base.arrays import Array
 from ..base.errors import KbarsError
-from .cells import BLANK, LETTERS, Cells, is_text, matches, pc, point_to, to_floats
+from .cells import BLANK, LETTERS, Cells, cast_all, is_text, matches, pc, point_to, to_floats
 from .settings import DECIMAL_MARKS
 
 _USUAL_BLANKS = pa.array(["", "-", "null", "NA", "N/A", "#N/A"])
@@ -108,8 +108,7 @@ def _read_plain(cells: Cells, mark: str) -> Array | None:
     if mark == ",":
         cells = pc.replace_substring(pc.replace_substring(cells, ".", "!"), ",", ".")
     try:
-        to_floats(cells.slice(0, 5))  # a cast that fails is slow, so fail early
-        return to_floats(cells)
+        return to_floats(cast_all(cells, pa.float64()))
     except pa.ArrowInvalid:
         return None
 

@@ -18,6 +18,8 @@ from .layout import Layout
 from .notes import Log
 from .timing import DAY_MICROS, all_midnight
 
+_SHEET_ROWS = 2**20  # the most that a spreadsheet holds
+
 
 class RowDates(NamedTuple):
     """Each row's time on its own clock (NaT in rows that are no bars), the same in UTC, and the columns read."""
@@ -153,7 +155,7 @@ def _unheaded_clock(grid: Grid, layout: Layout) -> list[int]:
 
 def _unswapped(dates: Array) -> Array | None:
     """The dates put right, if a spreadsheet swapped day and month wherever it could. Only their order shows that."""
-    if not _turns(dates.view(np.int64)):
+    if len(dates) > _SHEET_ROWS or not _turns(dates.view(np.int64)):
         return None
     days = dates.view(np.int64) // DAY_MICROS
     sample = dates[np.flatnonzero(np.append(days[1:] != days[:-1], True))[:2000]]  # one row for each day

@@ -6,7 +6,6 @@ import pandas as pd
 from ..base.arrays import Array
 
 DAY = np.timedelta64(1, "D")
-HOUR = np.timedelta64(1, "h")
 DAY_MICROS = 86_400_000_000
 
 _EPOCH = 719_163  # backtrader's number for 1970-01-01
@@ -45,9 +44,9 @@ def is_intraday(dates: Array) -> bool:
     """Whether bars on these `datetime64[us]` come more often than daily."""
     if all_midnight(dates):
         return False
-    steps = np.diff(np.sort(dates))
-    steps = steps[steps > np.timedelta64(0)]
-    return not len(steps) or bool((steps < 16 * HOUR).mean() > 0.05)
+    steps = np.diff(np.sort(dates.view(np.int64), kind="stable"))  # which is quick where they are in order
+    steps = steps[steps > 0]
+    return not len(steps) or bool((steps < DAY_MICROS * 2 // 3).mean() > 0.05)
 
 
 def bar_days(days: Array) -> float:

@@ -48,9 +48,11 @@ class CheckResult(Result):
 
     @property
     def first_notes(self) -> list[str]:
-        """Every note, by symbol: here they are the result."""
+        """Every note, by symbol: here they are the result. Symbols with doubts come last, where a terminal stops."""
         doubts = set(self.prices.doubts)
-        return [note + " [doubt]" * (note in doubts) for note in self.notes]
+        doubted = set(map(subject_of, doubts))
+        notes = sorted(self.notes, key=lambda note: subject_of(note) in doubted)
+        return [f"{note} [doubt]" if note in doubts else note for note in notes]
 
     def _facts(self) -> dict[str, Any]:
         symbols = self.symbols.drop(columns=["notes", "doubts"]).to_dict("index")

@@ -44,16 +44,16 @@ class FetchResult(Result):
 
     @property
     def title(self) -> str:
-        return f"Yahoo prices of {name_symbols(self.symbols.index)}, kept in {self.folder}"
+        return f"Yahoo prices of {name_symbols(self.symbols.index)}"
 
     @property
     def verdicts(self) -> list[Verdict]:
-        counts = self.symbols["source"].value_counts()
-        reason = f"Fetched: {counts.get('Yahoo', 0):,}. Already cached: {counts.get('cache', 0):,}."
+        fetched, cached = ((self.symbols["source"] == source).sum() for source in ("Yahoo", "cache"))
+        reason = f"Fetched: {fetched:,}. Already cached: {cached:,}."
         if self.failed:
             reason += f" Failed: {name_symbols(self.failed)}. Running it again asks only for those."
-        answer = "Yes" if not self.failed else "Partly" if counts.keys().difference(["old cache"]).size else "No"
-        return [Verdict("Is the cache up to date?", answer, reason)]
+        answer = "Yes" if not self.failed else "Partly" if fetched + cached else "No"
+        return [Verdict("Is the cache up to date?", answer, f"{reason} The cache is in {self.folder}.")]
 
     @property
     def tables(self) -> list[Table]:

@@ -25,7 +25,7 @@ def test_every_note_is_printed_by_symbol(capsys, folder):
     assert main(["check", "long.csv"]) == 0
     out = capsys.readouterr().out
     subjects = [line.split()[1] for line in out.splitlines() if line.startswith("Note:")]
-    assert len(subjects) == 13 and subjects == sorted(subjects, key=lambda subject: subject[:-1])
+    assert len(subjects) == 13 and subjects == sorted(subjects, key=lambda subject: (subject == "SIM12:", subject[:-1]))
     assert "Partly" in out and "3:2" in out and not (folder / "results").exists()
 
 

@@ -274,6 +274,9 @@ def test_remarks_totals_and_a_cut_last_line_are_no_bars(tmp_path):
     prices = load_text(tmp_path, head, *rows[:-1], rows[-1].rsplit(",", 1)[0][:-4])
     assert_bars(prices["X"], DAILY[:-1])
     assert "cut short" in prices.notes[0]
+    path = tmp_path / "X.csv"
+    path.write_text(path.read_text().rstrip())
+    assert load_prices(path).notes == prices.notes and load_prices(path)["X"].equals(prices["X"])
 
 
 @pytest.mark.parametrize("zone", ["Asia/Kolkata", "Australia/Sydney", "Europe/London", "America/New_York"])
