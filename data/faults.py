@@ -11,7 +11,7 @@ def bad_value(symbol: str, date: object, name: str, value: float) -> KbarsError:
     """The error for a price or feature that cannot be traded or clustered."""
     fix = "Remove the row, or read the bars with load_prices."
     if math.isfinite(value) and (value > 0 or name not in OHLC):
-        fix = "That is too large to compute with. Rescale it by a power of ten."
+        fix = "That is too large to compute with. Correct it, or rescale its column."
     elif math.isnan(value) and name in OHLC[:3]:
         fix = (
             "Labels and timing need all four prices, and a feed of closes alone trades only as a BarFeed. "

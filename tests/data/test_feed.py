@@ -4,7 +4,7 @@ from functools import partial
 import backtrader as bt
 import numpy as np
 import pytest
-from harness import OHLC, run, simulated, values
+from harness import run, simulated, values
 
 from kbars.base import KbarsError
 from kbars.data import BarFeed
@@ -74,10 +74,10 @@ def test_bad_bars_are_refused():
         BarFeed(dataname=bars)
 
 
-def test_prices_too_large_to_square_are_called_so():
+def test_a_price_too_large_to_cluster_is_called_so():
     bars = simulated(20)
-    with pytest.raises(KbarsError, match=r"open is .*e\+20\d. That is too large"):
-        label_bars(bars[OHLC] * 1e200, window=20)
+    with pytest.raises(KbarsError, match=r"high is .*e\+20\d. That is too large"):
+        label_bars(bars.assign(high=bars["high"] * 1e200), window=20)
 
 
 def test_timing_on_a_pandas_feed_of_closes_names_what_is_missing():

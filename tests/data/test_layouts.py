@@ -2,6 +2,7 @@
 
 import gzip
 import zipfile
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from kbars.base import KbarsError
 from kbars.data import load_prices, simulate_prices
 
 
+@cache
 def made_up(n_bars=40, seed=0, scale=20, **options):
     bars = simulate_prices(n_bars, seed=seed, start="2021-03-01", **options)["SIM"]
     bars = bars.assign(**(bars[OHLC] * scale).round(2))
