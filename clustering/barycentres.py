@@ -117,10 +117,14 @@ def _seed(series: Series, wanted: int, band: int, random: np.random.Generator, t
     seeds, squared = [], np.empty((count, wanted), series.values.dtype)
     trials = _stretched(series, random.integers(count, size=1))
     while True:
-        left = np.minimum(measure_all(panel, as_series(trials), band, team), least[judges, None]).sum(axis=0)
-        seeds.append(trials[left.argmin()])
-        squared[:, len(seeds) - 1] = measure_all(series, as_series(seeds[-1][None]), band, team)[:, 0]
-        least = np.minimum(least, squared[:, len(seeds) - 1])
+        judged = measure_all(panel, as_series(trials), band, team)
+        best = np.minimum(judged, least[judges, None]).sum(axis=0).argmin()
+        if count > _JUDGES:
+            found = measure_all(series, as_series(trials[best, None]), band, team)[:, 0]
+        else:  # every series is a judge
+            found = judged[:, best]
+        squared[:, len(seeds)], least = found, np.minimum(least, found)
+        seeds.append(trials[best])
         if len(seeds) == wanted or not least.any():
             return np.array(seeds), squared[:, : len(seeds)]
         odds = least.cumsum()

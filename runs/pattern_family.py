@@ -36,7 +36,8 @@ class PatternFamily(FollowOnFamily):
         return Labels(steps, found.labels, found.tables, found.volatilities, found.bar_days)
 
     def control(self, setting: Setting) -> Setting:
-        return {**setting, "n_clusters": 1}
+        """One cluster holds every window wherever its centroid lies, so it is fitted on a single one."""
+        return {**setting, "n_clusters": 1, "step": setting["window"]}
 
 
 FAMILY = PatternFamily()
