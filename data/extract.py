@@ -46,7 +46,7 @@ def extract_bars(grid: Grid, notation: Notation, log: Log, ours: bool = False) -
         raise missing_close(layout.headings)
 
     kept = bar_rows(grid, layout, dates, log)
-    symbols, codes = (None, None) if key is None else read_symbols(grid.columns[key], kept)
+    symbols, codes = (None, None) if key is None else read_symbols(grid.columns[key], kept, log)
     trust = Trust.YAHOO if layout.from_yahoo else Trust.NONE
     found = [RawBars(symbols or [symbol], dates, columns[symbol], utc, codes, trust) for symbol in columns]
     found = found if kept.all() else [raw[kept] for raw in found]

@@ -56,7 +56,7 @@ def symbol_column(grid: Grid, layout: Layout, dates: Array) -> int | None:
     return None
 
 
-def read_symbols(cells: Cells, kept: Array) -> tuple[list[str], Array]:
+def read_symbols(cells: Cells, kept: Array, log: Log) -> tuple[list[str], Array]:
     """The symbols in a column, and each row's place among them. Each of the `kept` rows must have one."""
     if cells.null_count > len(cells) / 2:  # merged cells name a symbol once
         cells = pc.fill_null_forward(cells)
@@ -65,6 +65,10 @@ def read_symbols(cells: Cells, kept: Array) -> tuple[list[str], Array]:
     codes = coded.indices.to_numpy()
     if "" in symbols and (blank := kept & (codes == symbols.index(""))).any():
         raise KbarsError(f"data row {blank.argmax() + 1:,} has no symbol. Fill it in, or remove the row.")
+    known = set(symbols)
+    for symbol in symbols:  # not joined, since London's BP. is not New York's BP
+        if (bare := re.sub(r"\W+$", "", symbol)) and bare != symbol and bare in known:
+            log.about(bare).add(f"rows under {symbol!r} were read as another symbol, but may be mistyped.", True)
     return symbols, codes
 
 

@@ -237,6 +237,11 @@ def test_companies_stacked_with_no_shared_dates():
     assert list(load_prices(pd.concat([DAILY[:20].assign(Name="A"), OTHER[20:].assign(Name="B")]))) == ["A", "B"]
 
 
+def test_a_stray_mark_after_a_symbol_is_a_doubt():
+    prices = load_prices(DAILY.assign(Symbol=["BP.", *["BP"] * 39]))
+    assert list(prices) == ["BP.", "BP"] and prices.doubts[0].startswith("BP: rows under 'BP.'")
+
+
 def test_four_stocks_of_like_price_are_not_one_bar():
     wide = pd.DataFrame({name: DAILY["close"] + 50 * n for n, name in enumerate(["ko", "mo", "pm", "pep"])})
     assert list(load_prices(wide)) == list(wide)
