@@ -23,6 +23,9 @@ METRICS = ("dtw", "euclidean")
 class SeriesKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """Cluster series by their shape. `X` is anything that `dtw_distances` takes, and is used as it is.
 
+    Under DTW it seeds by k-means++, averages barycentres and reseeds empty clusters. With over 800 series
+    a cluster, it fits a sample first.
+
     Parameters
     ----------
     n_clusters : int

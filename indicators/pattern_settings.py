@@ -28,7 +28,8 @@ class WindowSettings:
         Clusters are fitted on every `step`-th window. Every window is labelled.
     channel_weights : three numbers
         Of the close, the range (high less low, over the open) and the body (close over open, less 1). Each is
-        standardised within its window, then multiplied by its weight. (1, 0, 0) needs closes alone.
+        standardised within its window, then multiplied by its weight. A flat one is all zeros.
+        (1, 0, 0) needs closes alone.
     band : int, optional
         How many bars the warping may stray. 0 is Euclidean distance.
     seed : int

@@ -137,6 +137,7 @@ def scan(
         As for `load_prices`.
     model : PatternModel or path, optional
         From `pattern_study`. Without one, `source` is fitted and tested first. `like` needs none.
+        Notes name symbols that it was not tested on, and say if its test ends after the bars, or over 250 before.
     clusters : sequence of int
         Keep only the symbols in these.
     horizon : int, optional
