@@ -25,6 +25,16 @@ def lloyd(points, centroids):
         centroids = moved
 
 
+def dtw(a, b, band=None):
+    costs = np.full((len(a) + 1, len(b) + 1), np.inf)
+    costs[0, 0] = 0
+    gaps = ((a[:, None] - b[None]) ** 2).sum(axis=2)
+    for i, j in np.ndindex(len(a), len(b)):
+        if band is None or -band - max(len(a) - len(b), 0) <= j - i <= band + max(len(b) - len(a), 0):
+            costs[i + 1, j + 1] = gaps[i, j] + min(costs[i, j], costs[i, j + 1], costs[i + 1, j])
+    return costs[-1, -1] ** 0.5
+
+
 def at_close(bars):
     """After each bar of weekday data, whether an order fills at the next close."""
 

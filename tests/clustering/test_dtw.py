@@ -1,3 +1,4 @@
+import naive
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,16 +9,6 @@ from kbars.clustering import dtw_distances
 from kbars.clustering.dtw import dtw_path
 
 pytestmark = pytest.mark.filterwarnings("ignore:h5py not installed")
-
-
-def slow_dtw(a, b, band=None):
-    costs = np.full((len(a) + 1, len(b) + 1), np.inf)
-    costs[0, 0] = 0
-    gaps = ((a[:, None] - b[None]) ** 2).sum(axis=2)
-    for i, j in np.ndindex(len(a), len(b)):
-        if band is None or -band - max(len(a) - len(b), 0) <= j - i <= band + max(len(b) - len(a), 0):
-            costs[i + 1, j + 1] = gaps[i, j] + min(costs[i, j], costs[i, j + 1], costs[i + 1, j])
-    return costs[-1, -1] ** 0.5
 
 
 def walks(count, length, channels, seed=0):
@@ -33,7 +24,13 @@ def walks(count, length, channels, seed=0):
 def test_ragged_series_equal_the_slow_twin(lengths, channels, band, split):
     series = [walks(1, length, channels, seed)[0] for seed, length in enumerate(lengths)]
     a, b = series[: min(split, len(series) - 1)], series[min(split, len(series) - 1) :]
-    np.testing.assert_allclose(dtw_distances(a, b, band), [[slow_dtw(x, y, band) for y in b] for x in a], rtol=1e-5)
+    np.testing.assert_allclose(dtw_distances(a, b, band), [[naive.dtw(x, y, band) for y in b] for x in a], rtol=1e-5)
+
+
+@pytest.mark.parametrize("band", [None, 1])
+def test_more_series_of_each_length_than_a_batch_holds(band):
+    a, b = [walks(1, 4 + seed % 2, 2, seed)[0] for seed in range(75)], walks(2, 5, 2)
+    np.testing.assert_allclose(dtw_distances(a, b, band), [[naive.dtw(x, y, band) for y in b] for x in a], rtol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +84,7 @@ def test_a_path_costs_the_distance(band):
     a, b = walks(1, 20, 2)[0], walks(1, 26, 2, seed=1)[0]
     path = dtw_path(a, b, band)
     assert path[0].tolist() == [0, 0] and path[-1].tolist() == [19, 25]
-    assert np.linalg.norm(a[path[:, 0]] - b[path[:, 1]]) == pytest.approx(slow_dtw(a, b, band))
+    assert np.linalg.norm(a[path[:, 0]] - b[path[:, 1]]) == pytest.approx(naive.dtw(a, b, band))
 
 
 @pytest.mark.parametrize(

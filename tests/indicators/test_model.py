@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from kbars.base import KbarsError
 from kbars.clustering import SlidingKMeans
-from kbars.indicators import CandleModel, label_bars
+from kbars.indicators import CandleModel, CandleSettings, label_bars
 from kbars.indicators.names import candle_names
+from kbars.indicators.points import describe_candles
+from kbars.indicators.rows import bar_rows
 
 
 @given(st.integers(1, 6), st.integers(8, 40), st.sampled_from(["scaled", "ratios"]), st.booleans(), st.integers(0, 99))
@@ -58,6 +60,7 @@ def test_hundreds_of_flat_bars_at_the_start():
     bars = simulated(600)
     bars.iloc[:333, :4] = 100.0
     found = label_bars(bars, window=100).iloc[99:]
+    assert np.isfinite(describe_candles(bar_rows(bars, CandleSettings()), CandleSettings()).points).all()
     assert np.isfinite(found).all().all()
     assert found["label"].iloc[:234].nunique() == 1 and found["label"].iloc[333:].nunique() == 5
 

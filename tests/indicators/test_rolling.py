@@ -1,4 +1,5 @@
 import gc
+import re
 import sys
 import tracemalloc
 
@@ -124,7 +125,10 @@ def test_plot_without_a_display_shows_the_labels(tmp_path, monkeypatch):
     cerebro.adddata(BarFeed(dataname=simulated()))
     cerebro.addstrategy(Holder, indicator=FollowOn, settings=SMALL)
     cerebro.run()
-    assert "FollowOn (3, 40)" in plot_cerebro(cerebro, tmp_path / "chart.svg").read_text()
+    chart = plot_cerebro(cerebro, tmp_path / "chart.svg").read_text()
+    markers = [re.findall(r'<use [^>]* y="([^"]+)"', line) for line in chart.split('<g id="line2d')]
+    heights, labels = np.array(max(markers, key=len), float), label_bars(simulated(), **SMALL)["label"].dropna()
+    assert "FollowOn (3, 40)" in chart and np.unique(-heights, return_inverse=True)[1].tolist() == labels.tolist()
 
 
 def test_a_feature_from_another_feed_is_matched_by_date():

@@ -1,9 +1,20 @@
+import numpy as np
 import pandas as pd
+from harness import simulated
 from planted import LENGTH, planted
 
+from kbars.indicators import PatternSettings
 from kbars.runs import backtest, walk_forward
+from kbars.runs.pattern_family import FAMILY
+from kbars.strategies.patterns import pattern_forecasts
 
 MODEL = {"length": LENGTH, "step": 2, "window": 600}
+
+
+def test_the_control_forecasts_as_any_model_of_one_cluster():
+    settings = FAMILY.control(MODEL), MODEL | {"n_clusters": 1}
+    control, plain = (pattern_forecasts(simulated(900), "A", PatternSettings(**each)) for each in settings)
+    np.testing.assert_array_equal(control.tables, plain.tables)
 
 
 def test_the_search_finds_a_planted_pattern_and_trades_as_the_backtest_does():
