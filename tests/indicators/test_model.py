@@ -23,10 +23,11 @@ def test_every_bar_equals_the_twin(k, window, features, stale, seed):
     found, fills = label_bars(bars, k, window, features, seed), naive.fill_prices(bars)
     assert found.iloc[: window - 1].isna().all().all()
     model, kmeans = CandleModel(k, window, features, seed), SlidingKMeans(k, window, seed)
+    rows = bar_rows(bars, model.settings)
     model.update(bars.iloc[: window - 1])
     kmeans.update(points[: window - 1])
     for now, row in list(enumerate(found.itertuples()))[window - 1 :]:
-        model.update(bars.iloc[[now]])
+        model.take(rows[[now]], "SIM")
         assert row.inertia == pytest.approx(kmeans.update(points[now]).inertia[0])
         counts, matrix, forecast = naive.forecast(kmeans.labels, fills[now + 1 - window : now + 1], k, prior)
         assert row.label == kmeans.labels[-1]
