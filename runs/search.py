@@ -36,7 +36,6 @@ class Universe:
     prices: Prices
     market: Market
     account: Account
-    periods_per_year: float
     inputs: Mapping[str, Any] = field(default_factory=dict)
 
 

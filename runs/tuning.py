@@ -16,7 +16,7 @@ from ..strategies.market import Targets
 from .folds import Folds
 from .grid import Grid, distinct
 from .journal import Journal, Record
-from .metrics import METRIC_FORMATS, interest_rates, metrics, returns_of
+from .metrics import METRIC_FORMATS, interest_rates, metrics, returns_of, scored_periods
 from .search import Family, Placebo, Setting, Universe
 from .selection import Selector
 
@@ -127,7 +127,8 @@ def _selector(plan: Plan, universe: Universe, first: int) -> Selector:
             f"{name_symbols(universe.prices)}: too few bars. Of {len(market.days):,}, warm-up takes {first + 1:,}, "
             "and the rest never fill half a training span before a fold starts."
         )
-    return Selector(market, universe.account, universe.periods_per_year, folds, traded)
+    periods = scored_periods(market.dates, int(folds.test_from[traded.argmax()]))
+    return Selector(market, universe.account, periods, folds, traded)
 
 
 def _scored(selector: Selector, candidates: Sequence[Targets], favourite: int) -> Record:

@@ -16,7 +16,7 @@ from ..base.parallel import workers
 from ..base.settings import split_settings
 from ..data.load import DateLike, Source, load_prices
 from ..data.prices import Prices, name_symbols
-from ..data.timing import format_date, periods_per_year
+from ..data.timing import format_date
 from ..strategies.ledger import run_ledger
 from ..strategies.market import Market
 from ..strategies.settings import Account
@@ -25,7 +25,7 @@ from .evidence import LEAST_SHIFT, draw_shifts, rank_p_value
 from .folds import plan_folds
 from .grid import Grid
 from .journal import Journal, Record, journal_key
-from .metrics import interest_rates, metrics, returns_of
+from .metrics import interest_rates, metrics, returns_of, scored_periods
 from .overfitting import active_returns, deflated_sharpe, lead_p_value, overfitting_probability, spa_p_value
 from .pooling import Pool
 from .result import describe_data
@@ -104,8 +104,7 @@ class _Job:
         return journal_key([*asked, describe_data(prices)["sha256"], hash_object(dict(self.inputs))])
 
     def universe(self, prices: Prices) -> Universe:
-        market = Market.from_prices(prices)
-        return Universe(prices, market, self.account, periods_per_year(market.dates), self.inputs)
+        return Universe(prices, Market.from_prices(prices), self.account, self.inputs)
 
     def plan(self, dates: pd.DatetimeIndex, first: int) -> Plan:
         folds, seed = plan_folds(dates, first, self.walk), self.grid.settings[0]["seed"]
@@ -167,11 +166,12 @@ def _none_left(faults: Mapping[str, str]) -> KbarsError:
 
 def _conclude(job: _Job, pool: Pool, universe: Universe, left_out: list[str]) -> WalkForwardResult:
     """Trade the joined choices in backtrader, put the yardsticks through the ledger, and weigh the search."""
-    market, periods, account = universe.market, universe.periods_per_year, job.account
+    market, account = universe.market, job.account
     joined = pool.targets("strategy", market)
     first = int(joined.steps[0])
     if len(market.days) - first < 3:
         raise KbarsError(f"Too few bars follow the first choice, on {format_date(market.dates[first])}. Shorten train.")
+    periods = scored_periods(market.dates, first)
     run = Engine(universe.prices, market, account, first, periods).follow("the test spans", joined)
     curves = {name: run_ledger(market, pool.targets(name, market), account) for name in RUNS[1:]}
     scores = {name: metrics(curve, periods, account.cash_rate) for name, curve in curves.items()}

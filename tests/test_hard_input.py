@@ -3,6 +3,7 @@
 import csv
 import json
 
+import pandas as pd
 import pytest
 from commands import COMMANDS, OHLC, refusal, run, save, summary, universe
 
@@ -70,15 +71,17 @@ def test_one_bar(capsys, command):
 def with_a_gap_of_five_years():
     frames = universe()
     for bars in frames.values():
-        bars.index = bars.index[:150].append(bars.index[150:].shift(1300))
+        bars.index = bars.index[:250].append(bars.index[250:].shift(1300))
     return save(frames)
 
 
 @every_command
-def test_a_gap_of_years_changes_neither_the_calendar_nor_any_volatility(capsys, command):
-    result = leaves(summary(capsys, command, with_a_gap_of_five_years(), "--no-report"))
-    assert result.get("/periods_per_year", 252) == 252
-    assert all(value < 0.4 for path, value in result.items() if path.endswith("/volatility"))
+def test_across_a_gap_of_years_volatility_stays_sane_and_growth_goes_by_elapsed_time(capsys, command):
+    result = summary(capsys, command, with_a_gap_of_five_years(), "--no-report")
+    assert all(value < 0.4 for path, value in leaves(result).items() if path.endswith("/volatility"))
+    if scores := result.get("strategy") or result.get("portfolio"):
+        years = (pd.Timestamp(result["end"]) - pd.Timestamp(result["start"])).days / 365.25
+        assert scores["cagr"] == pytest.approx((1 + scores["total_return"]) ** (1 / years) - 1, rel=0.05)
 
 
 @every_command
