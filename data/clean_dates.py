@@ -10,9 +10,7 @@ from ..base.errors import KbarsError
 from .notes import Log, spell
 from .prices import OHLC
 from .raw import RawBars, Trust
-from .timing import DAY, DAY_MICROS, all_midnight, is_intraday
-
-_HOLE_DAYS = 45
+from .timing import DAY, DAY_MICROS, HOLE_DAYS, all_midnight, holes, is_intraday
 
 
 def clean_dates(raw: RawBars, log: Log) -> RawBars:
@@ -110,11 +108,9 @@ def _without_filled_weekends(raw: RawBars, log: Log) -> RawBars:
 
 def _note_holes(dates: Array, log: Log) -> None:
     """Doubt ascending dates that stop for months."""
-    steps = np.diff(dates.view(np.int64))
-    if len(steps) and steps.max() > _HOLE_DAYS * DAY_MICROS:
-        holes = (steps > max(_HOLE_DAYS * DAY_MICROS, 2.5 * np.median(steps))) & (dates[1:] <= log.span.last)
-        what = f"holes of over {_HOLE_DAYS} days, which distort yearly figures, since those count bars"
-        log.count(dates[:-1][holes], what, True)
+    if (found := holes(np.diff(dates.view(np.int64)) / DAY_MICROS)).any():
+        what = f"holes of over {HOLE_DAYS} days, each of which counts as one bar's return"
+        log.count(dates[:-1][found & (dates[1:] <= log.span.last)], what, True)
 
 
 def _without_unfinished(raw: RawBars, log: Log) -> RawBars:

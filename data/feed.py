@@ -41,9 +41,9 @@ class BarFeed(bt.feed.DataBase):
             self.p.timeframe, self.p.compression = _timeframe(bar_days(columns["datetime"]))
         self.extra_lines: dict[str, Any] = {}
         self._columns = [(self._line(name), values) for name, values in columns.items()]
-        self._ticks = [
-            (f"tick_{name}", getattr(self.lines, name)) for name in self.getlinealiases() if name != "datetime"
-        ]
+        lines = {name: getattr(self.lines, name) for name in self.getlinealiases()}
+        vars(self).update(lines)  # or `feed.close` goes through two fallbacks, several times on each bar
+        self._ticks = [(f"tick_{name}", line) for name, line in lines.items() if name != "datetime"]
         self._ticks.append(("tick_last", self.lines.close))
         self._bulk = False
 

@@ -7,6 +7,7 @@ from ..base.arrays import Array
 
 DAY = np.timedelta64(1, "D")
 DAY_MICROS = 86_400_000_000
+HOLE_DAYS = 45
 
 _EPOCH = 719_163  # backtrader's number for 1970-01-01
 _YEAR = 365.25
@@ -26,6 +27,12 @@ def dates_of(days: Array) -> pd.DatetimeIndex:
     """The dates of backtrader's floats, to the millisecond."""
     millis = np.round((np.asarray(days, float) - _EPOCH) * 86_400e3)
     return pd.DatetimeIndex(millis.astype("datetime64[ms]"), name="date")
+
+
+def holes(steps: Array) -> Array:
+    """Which of these steps between dates, in days, are holes: over `HOLE_DAYS`, and far over the usual step."""
+    long = steps > HOLE_DAYS
+    return long & (steps > 2.5 * np.median(steps)) if long.any() else long
 
 
 def format_date(date: object) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.arrays import Array
-from ..data.timing import bar_days, day_numbers, periods_per_year
+from ..data.timing import day_numbers, holes, periods_per_year
 from ..strategies.ledger import Curve
 from ..strategies.settings import Account
 
@@ -16,7 +16,6 @@ METRIC_FORMATS = {
     "max_drawdown": ".1%",
     "turnover": ",.1f",
 }
-_HOLE_DAYS = 45
 
 
 def scored_periods(dates: pd.Index, first: int = 0) -> float:
@@ -25,10 +24,9 @@ def scored_periods(dates: pd.Index, first: int = 0) -> float:
     Money is tied up across a hole in the dates too. Where there is one, this is the bars over the years that passed,
     so that every yearly figure is of elapsed time.
     """
-    days = day_numbers(dates)
-    steps = np.diff(days[first:])
-    if steps.max(initial=0) > max(_HOLE_DAYS, 2.5 * bar_days(days)):
-        return 365.25 * len(steps) / float(steps.sum())
+    steps = np.diff(day_numbers(dates))
+    if holes(steps)[first:].any():
+        return 365.25 / float(steps[first:].mean())
     return periods_per_year(dates)
 
 
