@@ -100,10 +100,6 @@ _PORTFOLIO = {
 
 
 @command(app, "results/portfolio", _PORTFOLIO)
-def portfolio(request: Request, jobs: int | None = None, scheduler: str | None = None, **settings: Any) -> None:
+def portfolio(request: Request, **settings: Any) -> None:
     """Backtest portfolios drawn from clusters, and say whether they beat random picks (default: sample:stocks)."""
-    from ..base.parallel import workers
-
-    with workers(jobs, scheduler):
-        result = runs.portfolio_study(request.prices(DEFAULT_UNIVERSE), **settings)
-    request.deliver(result)
+    request.deliver(runs.portfolio_study(request.prices(DEFAULT_UNIVERSE), **settings))

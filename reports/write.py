@@ -30,6 +30,7 @@ _LAYOUTS = {
     "PortfolioStudy": ".portfolio_study",
     "PatternStudy": ".pattern_study",
     "ScanResult": ".scan",
+    "AuditResult": ".audit",
     "CheckResult": ".check",
     "FetchResult": ".fetch",
 }

@@ -1,7 +1,7 @@
 """Thousands of sampled portfolios, each traded on the ledger."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -44,17 +44,6 @@ def history_of(market: Market) -> History:
     return History(market.symbols, market.days, market.closes)
 
 
-def ever_held(holdings: Holdings, draw: int) -> Array:
-    """The columns that one draw holds at any time, ascending."""
-    return np.unique(np.concatenate([picks[draw] for picks, _ in holdings]))
-
-
-def narrowed(market: Market, columns: Array) -> Market:
-    """These symbols alone, on the same steps."""
-    closes, fills = market.closes.take(columns, axis=1), market.fills.take(columns, axis=1)
-    return replace(market, symbols=[market.symbols[column] for column in columns], closes=closes, fills=fills)
-
-
 class Scorer:
     """Trades and scores draws of any plan that rebalances at `steps`."""
 
@@ -69,9 +58,9 @@ class Scorer:
 
     def curve(self, holdings: Holdings, draw: int) -> Curve:
         """One draw's account. The ledger is given only the symbols that it ever holds."""
-        columns = ever_held(holdings, draw)
+        columns = np.unique(np.concatenate([picks[draw] for picks, _ in holdings]))
         targets = Targets(self._steps, weight_rows(holdings, draw, columns), equal_slices=False)
-        return run_ledger(narrowed(self._market, columns), targets, self._account)
+        return run_ledger(self._market.only(columns), targets, self._account)
 
     def score(self, plan: Plan, draws: Array) -> Draws:
         """The numbered `draws` of `plan`."""

@@ -1,7 +1,7 @@
 """Run a kbars strategy in backtrader, and collect what happened."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import backtrader as bt
@@ -95,8 +95,19 @@ class Engine:
         )
 
     def follow(self, name: str, targets: Targets) -> Run:
-        """Run targets that were worked out beforehand."""
-        return self.run(name, ScheduledStrategy, targets=targets)
+        """Run targets that were worked out beforehand.
+
+        backtrader's time goes on feeds, so a portfolio gets only those that it holds, and any more that it takes to
+        have a bar on every date.
+        """
+        if targets.equal_slices:
+            return self.run(name, ScheduledStrategy, targets=targets)
+        columns, has_bar = np.flatnonzero((np.abs(targets.weights) > 0).any(axis=0)), ~np.isnan(self.market.closes)
+        while (missing := ~has_bar[:, columns].any(axis=1)).any():
+            columns = np.union1d(columns, has_bar[missing].sum(axis=0).argmax())
+        market = self.market.only(columns)
+        narrow = replace(self, prices={symbol: self.prices[symbol] for symbol in market.symbols}, market=market)
+        return narrow.run(name, ScheduledStrategy, targets=replace(targets, weights=targets.weights[:, columns]))
 
 
 class _Equity(bt.Analyzer):

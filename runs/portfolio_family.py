@@ -83,11 +83,8 @@ class PortfolioFamily(Family):
         return _Model(plans["clustered"], plans["random"], screen.facts.notes)
 
     def targets(self, universe: Universe, model: _Model, setting: Setting, placebo: Placebo | None) -> Targets:
-        history, settings, exposure = (
-            history_of(universe.market),
-            PortfolioSettings(**setting),
-            universe.account.max_exposure,
-        )
+        history, settings = history_of(universe.market), PortfolioSettings(**setting)
+        exposure = universe.account.max_exposure
         if placebo is None:
             holdings, row = model.clustered.under(settings).draw(np.zeros(1), history, exposure), 0
         else:

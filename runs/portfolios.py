@@ -9,11 +9,12 @@ import pandas as pd
 
 from .. import data
 from ..base.errors import KbarsError, require_whole
+from ..base.parallel import workers
 from ..base.progress import announce
 from ..base.settings import split_settings
 from ..data.load import DateLike, Source, load_prices
 from ..data.prices import Prices, name_symbols
-from ..data.timing import format_date, periods_per_year
+from ..data.timing import format_date
 from ..portfolio.coverage import coverage, survivorship_notes
 from ..portfolio.facts import Facts
 from ..portfolio.grouping import unknown_exclusions
@@ -26,12 +27,10 @@ from ..strategies.ledger import run_ledger
 from ..strategies.market import Market, Targets
 from ..strategies.settings import Account
 from .diversification import compare
-from .draws import Scorer, ever_held, history_of, narrowed, run_draws
+from .draws import Scorer, history_of, run_draws
 from .engine import Engine, Run
-from .metrics import metrics
+from .metrics import metrics, scored_periods
 from .portfolio_result import PortfolioStudy
-
-__all__ = ["PortfolioStudy", "portfolio_study"]
 
 
 def portfolio_study(
@@ -43,6 +42,8 @@ def portfolio_study(
     membership: Any = None,
     sectors: Any = None,
     draws: int = DRAWS,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     **settings: Any,
 ) -> PortfolioStudy:
     """Backtest a cluster portfolio, and say whether clustering diversifies better than picking at random.
@@ -56,7 +57,9 @@ def portfolio_study(
     sectors : optional
         A mapping from symbol to sector, or a table as for `fundamentals`, whose own sectors are the default.
     draws : int
-        How many portfolios to draw for each method. They run on the current `workers`.
+        How many portfolios to draw for each method.
+    jobs, scheduler
+        As for `workers`. They never change the result.
     **settings
         Any field of `PortfolioSettings` or `Account`, such as `features`, `n_names` or `cost_bps`.
     """
@@ -73,19 +76,22 @@ def portfolio_study(
         fundamentals = sectors
     inputs = load_inputs({"fundamentals": fundamentals, "membership": membership})
     market = Market.from_prices(prices)
-    history, periods = history_of(market), periods_per_year(market.dates)
-    plans, notes = _plan(history, chosen, inputs, sectors)
-    plan = plans[chosen.method]
-    if len(market.days) - plan.steps[0] < 3:
-        raise KbarsError(f"The first rebalance, {format_date(plan.dates[0])}, is too near the last bar.")
-    if chosen.optimised and draws > 100:
-        fits = draws * len(plans) * len(plan.steps)
-        announce(f"The optimiser is fitted up to {fits:,} times. Fewer draws is sooner.")
+    history = history_of(market)
+    with workers(jobs, scheduler):
+        plans, notes = _plan(history, chosen, inputs, sectors)
+        plan = plans[chosen.method]
+        if len(market.days) - plan.steps[0] < 3:
+            raise KbarsError(f"The first rebalance, {format_date(plan.dates[0])}, is too near the last bar.")
+        if chosen.optimised and draws > 100:
+            fits = draws * len(plans) * len(plan.steps)
+            announce(f"The optimiser is fitted up to {fits:,} times. Fewer draws is sooner.")
+        periods = scored_periods(market.dates, int(plan.steps[0]))
+        by_lot = plans | {chosen.method: plan.by_lot()}
+        drawn = run_draws(Scorer(market, account, plan.steps, periods), by_lot, draws, chosen.optimised)
 
-    by_lot = plans | {chosen.method: plan.by_lot()}
-    drawn = run_draws(Scorer(market, account, plan.steps, periods), by_lot, draws, chosen.optimised)
     headline = plan.draw(np.zeros(1), history, account.max_exposure)
-    run = _trade(Engine(prices, market, account, int(plan.steps[0]), periods), plan, headline)
+    targets = Targets(plan.steps, weight_rows(headline, 0, np.arange(len(prices))), equal_slices=False)
+    run = Engine(prices, market, account, int(plan.steps[0]), periods).follow("the portfolio", targets)
     everything = Targets(plan.steps, plan.equal_weights(len(prices)), equal_slices=False)
     universe = run_ledger(market, everything, replace(account, whole_shares=False))
     scores = {"portfolio": run.metrics, "equal_weight": metrics(universe, periods, account.cash_rate)}
@@ -139,19 +145,6 @@ def _plan(
                 "sector draws have a little hindsight. The headline portfolio does not use them."
             )
     return plans, notes
-
-
-def _trade(engine: Engine, plan: Plan, headline: Holdings) -> Run:
-    """Run the headline in backtrader, whose time goes on feeds: so it gets only those that the headline holds.
-
-    A few more may be needed to have a bar on every date, since those are backtrader's steps.
-    """
-    columns, has_bar = ever_held(headline, 0), ~np.isnan(engine.market.closes)
-    while (missing := ~has_bar[:, columns].any(axis=1)).any():
-        columns = np.union1d(columns, has_bar[missing].sum(axis=0).argmax())
-    market = narrowed(engine.market, columns)
-    narrow = replace(engine, prices={symbol: engine.prices[symbol] for symbol in market.symbols}, market=market)
-    return narrow.follow("the portfolio", Targets(plan.steps, weight_rows(headline, 0, columns), equal_slices=False))
 
 
 def _holdings_table(plan: Plan, headline: Holdings) -> pd.DataFrame:

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from ..indicators.rolling import FollowOn
 from ..indicators.settings import CandleSettings
 from .trader import ForecastStrategy
-from .trader import Trader as Trader
 
 
 class FollowOnStrategy(ForecastStrategy):

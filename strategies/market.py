@@ -1,7 +1,7 @@
 """Many symbols' prices, and target weights for them, on one calendar."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -42,6 +42,11 @@ class Market:
             closes[steps, column] = close
             fills[steps, column] = fill_prices(days[steps], np.asarray(bars.get("open", close)), close)
         return cls(list(prices), dates, days, closes, fills)
+
+    def only(self, columns: Array) -> Self:
+        """These symbols alone, on the same steps."""
+        closes, fills = self.closes.take(columns, axis=1), self.fills.take(columns, axis=1)
+        return replace(self, symbols=[self.symbols[column] for column in columns], closes=closes, fills=fills)
 
 
 @dataclass(frozen=True)

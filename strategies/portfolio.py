@@ -18,8 +18,8 @@ from ..indicators.settings import CandleSettings
 from ..portfolio.history import YEAR_DAYS, History
 from ..portfolio.rebalancing import Rebalance, Screen, cluster_universe, period_of
 from ..portfolio.settings import PortfolioSettings
-from .followon import Trader
 from .settings import RuleSettings
+from .trader import Trader
 from .weights import WeightStrategy
 
 

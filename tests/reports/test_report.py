@@ -63,7 +63,7 @@ def test_verdicts_come_first_then_notes_on_the_whole_run_then_doubts(tmp_path):
     result = replace(result, prices=Prices(result.prices, [*repairs, *doubts], doubts), notes=notes)
     assert result.first_notes == [notes[1], *doubts[:9], "And 21 more notes, in the summary."]
     page = write_report(result, tmp_path).read_text(encoding="utf-8")
-    assert re.findall("<h2>(.*)</h2>", page)[1:3] == [result.verdicts[1].question, "Before you trust this"]
+    assert re.findall("<h2>(.*)</h2>", page)[1:3] == [result.verdicts[1].question, "Before you trust this (21 notes)"]
     assert re.findall("<li>(.*?)</li>", page.split("</section>")[0]) == [notes[1], *doubts]
 
 

@@ -19,7 +19,7 @@ QUICK = {"strategy": FAMILY, "train": 120, "test": 80, "placebos": 19, "seeds": 
 
 
 def universe_of(**inputs):
-    return Universe(PRICES, Market.from_prices(PRICES), Account(), 252, FAMILY.load_inputs(inputs))
+    return Universe(PRICES, Market.from_prices(PRICES), Account(), FAMILY.load_inputs(inputs))
 
 
 def test_a_setting_holds_what_the_strategy_does_whichever_setting_fitted_its_model():
