@@ -12,7 +12,7 @@ from .layout import missing_close, read_layout, side_by_side
 from .notes import Log
 from .prices import OHLC
 from .raw import RawBars, Trust
-from .rows import bar_rows, read_row_dates, read_symbols, symbol_column
+from .rows import read_row_dates, read_symbols, rows_with_bars, symbol_column
 
 
 def extract_bars(grid: Grid, notation: Notation, log: Log, ours: bool = False) -> list[RawBars]:
@@ -45,7 +45,7 @@ def extract_bars(grid: Grid, notation: Notation, log: Log, ours: bool = False) -
     if not columns:
         raise missing_close(layout.headings)
 
-    kept = bar_rows(grid, layout, dates, log)
+    kept = rows_with_bars(grid, layout, dates, log)
     symbols, codes = (None, None) if key is None else read_symbols(grid.columns[key], kept, log)
     trust = Trust.YAHOO if layout.from_yahoo else Trust.NONE
     found = [RawBars(symbols or [symbol], dates, columns[symbol], utc, codes, trust) for symbol in columns]

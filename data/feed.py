@@ -42,7 +42,8 @@ class BarFeed(bt.feed.DataBase):
         self.extra_lines: dict[str, Any] = {}
         self._columns = [(self._line(name), values) for name, values in columns.items()]
         lines = {name: getattr(self.lines, name) for name in self.getlinealiases()}
-        vars(self).update(lines)  # or `feed.close` goes through two fallbacks, several times on each bar
+        for name, line in lines.items():  # or `feed.close` goes through two fallbacks, several times on each bar
+            setattr(self, name, line)
         self._ticks = [(f"tick_{name}", line) for name, line in lines.items() if name != "datetime"]
         self._ticks.append(("tick_last", self.lines.close))
         self._bulk = False

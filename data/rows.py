@@ -72,7 +72,7 @@ def read_symbols(cells: Cells, kept: Array, log: Log) -> tuple[list[str], Array]
     return symbols, codes
 
 
-def bar_rows(grid: Grid, layout: Layout, dates: Array, log: Log) -> Array:
+def rows_with_bars(grid: Grid, layout: Layout, dates: Array, log: Log) -> Array:
     """Which rows are bars: not totals, remarks or a last line that was cut off."""
     kept = ~np.isnat(dates)
     if not kept.all():

@@ -46,7 +46,7 @@ class RollingKMeans(ModelIndicator):
     def _first_model(self) -> CandleModel:
         features = self.p.features
         if isinstance(features, list | tuple):
-            features = [each if isinstance(each, str) else f"feature {n}" for n, each in enumerate(features, 1)]
+            features = [_feature_name(each, place) for place, each in enumerate(features, 1)]
         model = CandleModel(self.p.n_clusters, self.p.window, features, self.p.seed)
         if self.p.state is None:
             return model
@@ -79,6 +79,12 @@ class RollingKMeans(ModelIndicator):
     def save(self, path: PathLike) -> None:
         """Write the state as of the current bar, or of the last finished one in a replay."""
         (self._committed or self.model).save(path)
+
+
+def _feature_name(feature: Any, place: int) -> str:
+    if isinstance(feature, str):
+        return feature
+    return f"{type(feature).__name__ if isinstance(feature, bt.Indicator) else 'feature'} {place}"
 
 
 class FollowOn(RollingKMeans):

@@ -1,6 +1,7 @@
 """What it takes for a model that learns bar by bar to be a backtrader indicator, on either of its paths."""
 
 import array
+import warnings
 from typing import Any
 
 import backtrader as bt
@@ -38,6 +39,14 @@ class ModelIndicator(bt.Indicator):
         self._committed = self._first_model() if getattr(self.data, "replaying", False) else None
         late = max(line._minperiod for line in self._inputs) - self._minperiod
         self.addminperiod(max(self._model.bars_missing, 1) + late)
+        self._strategy: Any = bt.metabase.findowner(self, bt.Strategy)
+        if self._strategy is not None and self._strategy.cerebro._dopreload:
+            self._warn_if_idle(max(feed.buflen() for feed in self._strategy.datas))
+
+    def _warn_if_idle(self, most_bars: int) -> None:
+        if most_bars < self._model.bars_missing:
+            needs = f"{type(self).__name__} needs {self._model.bars_missing:,} bars, and no feed has over {most_bars:,}"
+            warnings.warn(f"{needs}, so it gives nothing. Give more bars, or a shorter window.", stacklevel=1)
 
     def _first_model(self) -> Any:
         raise NotImplementedError
@@ -60,6 +69,8 @@ class ModelIndicator(bt.Indicator):
             line.array[line._idx] = outputs[column]
             for bound in line.bindings:
                 bound[0] = outputs[column]
+        if self._taken >= self._minperiod and not outputs[0] >= 0:
+            self._hold_back(self._taken)
 
     def prenext(self) -> None:
         ModelIndicator.next(self)
@@ -72,6 +83,17 @@ class ModelIndicator(bt.Indicator):
         self._outputs = self._first_model().take(self._rows, self._symbol)
         for line, column in self._published:
             line.array[: self.buflen()] = array.array("d", self._outputs[:, column].tobytes())
+        self._hold_back(int(np.isnan(self._outputs[:, 0]).sum()))
+
+    def _hold_back(self, bars: int) -> None:
+        """Keep the strategy in `prenext` for this many bars, which have no label.
+
+        Warm-up can outlast the period declared at the start: a saved model passes over the bars that it has seen,
+        and a feature may be missing at first.
+        """
+        for place, feed in enumerate(getattr(self._strategy, "datas", ())):
+            if feed is self.data:
+                self._strategy._minperiods[place] = max(self._strategy._minperiods[place], bars + 1)
 
     # The next three run on every bar. They skip the layers of calls between an indicator and its buffers.
 

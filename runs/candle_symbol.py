@@ -11,9 +11,9 @@ from ..base.parallel import spread
 from ..clustering.choice import choose_k
 from ..clustering.restarts import fit_kmeans
 from ..data.noise import flip_signs
-from ..indicators.model import bar_rows
 from ..indicators.names import candle_names, feature_names
 from ..indicators.points import count_pairs, describe_candles, nearest_centroids
+from ..indicators.rows import bar_rows
 from ..indicators.settings import CandleSettings
 from .candle_rolling import Snapshots, drift_frame, measure_drift, score_forecasts, take_snapshots
 from .candle_settings import ROLLING_BARS, StudySettings

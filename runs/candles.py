@@ -13,7 +13,8 @@ from ..data.fills import fill_prices
 from ..data.load import DateLike, Source, load_prices
 from ..data.prices import OHLC, Prices, name_symbols, require_columns
 from ..data.timing import day_numbers, format_date
-from ..indicators.model import CandleModel, bar_rows
+from ..indicators.model import CandleModel
+from ..indicators.rows import bar_rows
 from .candle_settings import FEWEST_BARS, ROLLING_BARS, STUDY_SAMPLE, StudySettings
 from .candle_symbol import SymbolStudy, measure_symbol
 from .candle_verdicts import verdicts_for_many, verdicts_for_one

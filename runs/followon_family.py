@@ -14,7 +14,7 @@ from ..strategies.forecasts import Forecasts
 from ..strategies.market import Targets
 from ..strategies.rules import apply_rule
 from ..strategies.settings import RuleSettings
-from .search import Family, Placebo, Setting, Universe
+from .search import Basket, Family, Placebo, Setting
 
 
 class Labels(NamedTuple):
@@ -44,20 +44,20 @@ class FollowOnFamily(Family):
         candles, rule = split_settings(given, CandleSettings, RuleSettings)
         return {**asdict(candles), **vars(rule)}
 
-    def first_step(self, universe: Universe, setting: Setting) -> int:
-        ((symbol, bars),) = universe.prices.items()
+    def first_step(self, basket: Basket, setting: Setting) -> int:
+        ((symbol, bars),) = basket.prices.items()
         columns = list(self._candles(setting).columns)
         require_columns(bars, [*OHLC, *columns], symbol)
         late = len(bars) - int(bars[columns].notna().all(axis=1).cummax().sum()) if columns else 0
         return late + setting["window"] - 1
 
-    def fit(self, universe: Universe, setting: Setting) -> Labels:
-        ((symbol, bars),) = universe.prices.items()
+    def fit(self, basket: Basket, setting: Setting) -> Labels:
+        ((symbol, bars),) = basket.prices.items()
         found = Forecasts.from_bars(bars, symbol, self._candles(setting))
         steps = np.arange(len(bars) - len(found.labels), len(bars))
         return Labels(steps, found.labels, found.tables, found.volatilities, found.bar_days)
 
-    def targets(self, universe: Universe, model: Labels, setting: Setting, placebo: Placebo | None) -> Targets:
+    def targets(self, basket: Basket, model: Labels, setting: Setting, placebo: Placebo | None) -> Targets:
         labels = model.labels
         if placebo is not None:  # only over the span that all windows share, so that they stay in step
             start = placebo.first - model.steps[0]
@@ -70,7 +70,7 @@ class FollowOnFamily(Family):
     def control(self, setting: Setting) -> Setting:
         return {**setting, "n_clusters": 1, "features": CandleSettings.features}
 
-    def benchmark(self, universe: Universe, model: Labels, setting: Setting) -> Targets:
+    def benchmark(self, basket: Basket, model: Labels, setting: Setting) -> Targets:
         return Targets(model.steps, np.ones((len(model.steps), 1)), equal_slices=True)
 
     def _candles(self, setting: Setting) -> CandleSettings:

@@ -11,7 +11,7 @@ from ..indicators.pattern_settings import PatternSettings
 from ..strategies.patterns import pattern_forecasts
 from ..strategies.settings import RuleSettings
 from .followon_family import FollowOnFamily, Labels
-from .search import Setting, Universe
+from .search import Basket, Setting
 
 
 class PatternFamily(FollowOnFamily):
@@ -25,11 +25,11 @@ class PatternFamily(FollowOnFamily):
         patterns, rule = split_settings(given, PatternSettings, RuleSettings)
         return {**asdict(patterns), **vars(rule)}
 
-    def first_step(self, universe: Universe, setting: Setting) -> int:
+    def first_step(self, basket: Basket, setting: Setting) -> int:
         return setting["window"] - 1
 
-    def fit(self, universe: Universe, setting: Setting) -> Labels:
-        ((symbol, bars),) = universe.prices.items()
+    def fit(self, basket: Basket, setting: Setting) -> Labels:
+        ((symbol, bars),) = basket.prices.items()
         patterns = PatternSettings(**{name: setting[name] for name in (*self.fitted_by, "seed")})
         found = pattern_forecasts(bars, symbol, patterns)
         steps = np.arange(patterns.window - 1, len(bars))

@@ -1,4 +1,4 @@
-"""Bring the searches of one or many universes together."""
+"""Bring the searches of one or many baskets together."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ from ..strategies.market import Market, Slices, Targets
 from .journal import Record
 from .metrics import METRIC_FORMATS, sharpe
 from .selection import NO_CHOICE
-from .tuning import RUNS, Plan
+from .tuning import RUNS, SearchPlan
 
 
 @dataclass(frozen=True)
 class Pool:
-    """What `tune` found in each universe, by name, and the dates of that universe's steps."""
+    """What `tune` found in each basket, by name, and the dates of that basket's steps."""
 
-    plan: Plan
+    plan: SearchPlan
     records: dict[str, Record]
     dates: dict[str, pd.DatetimeIndex]
 
@@ -32,7 +32,7 @@ class Pool:
         return Slices(market, dates).targets([record[f"{run}_weights"][:, 0] for record in self.records.values()])
 
     def average(self, field: str) -> Array:
-        """Scores averaged over the universes, each in proportion to the bars that it traded."""
+        """Scores averaged over the baskets, each in proportion to the bars that it traded."""
         bars = np.array([max(len(record["excess_returns"]), 1) for record in self.records.values()])
         return np.asarray(sum(record[field] * share for record, share in zip(self.records.values(), bars / bars.sum())))
 
@@ -47,7 +47,7 @@ class Pool:
         return total / np.maximum(count, 1)
 
     def choices(self) -> pd.DataFrame:
-        """For each fold and universe: the `setting` chosen, and its Sharpe ratio in training and then as traded."""
+        """For each fold and basket: the `setting` chosen, and its Sharpe ratio in training and then as traded."""
         frames = {}
         for name, record in self.records.items():
             folds = np.flatnonzero(record["choices"] != NO_CHOICE)
@@ -82,7 +82,7 @@ class Pool:
         return pd.DataFrame(columns, places)
 
     def by_symbol(self, p_values: Iterable[float | None]) -> pd.DataFrame:
-        """Each universe traded alone: its metrics, the other runs' Sharpe ratios, and its most frequent choice."""
+        """Each basket traded alone: its metrics, the other runs' Sharpe ratios, and its most frequent choice."""
         rows = {}
         for (name, record), p_value in zip(self.records.items(), p_values):
             chosen = record["choices"][record["choices"] != NO_CHOICE]

@@ -16,7 +16,7 @@ from ..portfolio.settings import DEFAULT_UNIVERSE, PortfolioSettings
 from ..strategies.market import Targets
 from .draws import history_of
 from .portfolios import load_inputs
-from .search import Family, Placebo, Setting, Universe
+from .search import Basket, Family, Placebo, Setting
 
 _BLOCK = 50
 _AFTER_FIT = ("n_names", "allocation", "weighting", "max_weight", "keep_holdings")
@@ -72,19 +72,19 @@ class PortfolioFamily(Family):
     def load_inputs(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
         return load_inputs(given)
 
-    def first_step(self, universe: Universe, setting: Setting) -> int:
-        history, settings = history_of(universe.market), PortfolioSettings(**setting)
-        return next(universes(history, Screen(history.symbols, settings, **universe.inputs), settings.rebalance))[0]
+    def first_step(self, basket: Basket, setting: Setting) -> int:
+        history, settings = history_of(basket.market), PortfolioSettings(**setting)
+        return next(universes(history, Screen(history.symbols, settings, **basket.inputs), settings.rebalance))[0]
 
-    def fit(self, universe: Universe, setting: Setting) -> _Model:
-        history, settings = history_of(universe.market), PortfolioSettings(**setting)
-        screen = Screen(history.symbols, settings, **universe.inputs)
+    def fit(self, basket: Basket, setting: Setting) -> _Model:
+        history, settings = history_of(basket.market), PortfolioSettings(**setting)
+        screen = Screen(history.symbols, settings, **basket.inputs)
         plans = make_plans(history, screen, {"clustered": settings, "random": for_method(settings, "random")})
         return _Model(plans["clustered"], plans["random"], screen.facts.notes)
 
-    def targets(self, universe: Universe, model: _Model, setting: Setting, placebo: Placebo | None) -> Targets:
-        history, settings = history_of(universe.market), PortfolioSettings(**setting)
-        exposure = universe.account.max_exposure
+    def targets(self, basket: Basket, model: _Model, setting: Setting, placebo: Placebo | None) -> Targets:
+        history, settings = history_of(basket.market), PortfolioSettings(**setting)
+        exposure = basket.account.max_exposure
         if placebo is None:
             holdings, row = model.clustered.under(settings).draw(np.zeros(1), history, exposure), 0
         else:
@@ -103,11 +103,11 @@ class PortfolioFamily(Family):
             "pick": "random",
         }
 
-    def benchmark(self, universe: Universe, model: _Model, setting: Setting) -> Targets:
-        return Targets(model.random.steps, model.random.equal_weights(len(universe.prices)), equal_slices=False)
+    def benchmark(self, basket: Basket, model: _Model, setting: Setting) -> Targets:
+        return Targets(model.random.steps, model.random.equal_weights(len(basket.prices)), equal_slices=False)
 
-    def notes(self, universe: Universe, model: _Model, setting: Setting) -> list[str]:
-        _, bias = survivorship_notes(model.random, history_of(universe.market), universe.inputs.get("membership"))
+    def notes(self, basket: Basket, model: _Model, setting: Setting) -> list[str]:
+        _, bias = survivorship_notes(model.random, history_of(basket.market), basket.inputs.get("membership"))
         return [*bias, *model.notes]
 
 

@@ -24,7 +24,7 @@ _MODULES = {"follow-on": ".followon_family", "portfolio": ".portfolio_family", "
 
 
 @dataclass(frozen=True)
-class Universe:
+class Basket:
     """What one search trades: all the symbols, or a single one for a `per_symbol` family.
 
     Attributes
@@ -78,7 +78,7 @@ class Family(ABC):
         Keyword arguments that are data and not settings, such as "membership".
     per_symbol : bool
         If true each symbol has a search of its own, whose targets must be `equal_slices`, and the
-        results share one account. If false one setting is chosen for the whole universe.
+        results share one account. If false one setting is chosen for the whole basket.
     default_source : str
         The bars to use when the user names none.
     benchmark_name, control_name, placebo_name : str
@@ -105,18 +105,18 @@ class Family(ABC):
         """Every setting, `seed` included, with defaults for those not `given`. Refuse bad names and values."""
 
     @abstractmethod
-    def first_step(self, universe: Universe, setting: Setting) -> int:
+    def first_step(self, basket: Basket, setting: Setting) -> int:
         """The step of the market at which the setting first decides. Quick: it is asked before any `fit`.
 
         If the bars are too few, return a step past the end or raise `KbarsError`.
         """
 
     @abstractmethod
-    def fit(self, universe: Universe, setting: Setting) -> Any:
+    def fit(self, basket: Basket, setting: Setting) -> Any:
         """The slow work, such as labels for every bar or clusters for every rebalance. It must pickle."""
 
     @abstractmethod
-    def targets(self, universe: Universe, model: Any, setting: Setting, placebo: Placebo | None) -> Targets:
+    def targets(self, basket: Basket, model: Any, setting: Setting, placebo: Placebo | None) -> Targets:
         """What the setting holds from its first step to the end, or would hold as this `placebo`.
 
         It is called for each setting under each placebo, so it should be quick. Steps may be sparse: on a
@@ -128,15 +128,15 @@ class Family(ABC):
         """The same strategy with no use of clusters. The control is a search over these."""
 
     @abstractmethod
-    def benchmark(self, universe: Universe, model: Any, setting: Setting) -> Targets:
+    def benchmark(self, basket: Basket, model: Any, setting: Setting) -> Targets:
         """What doing nothing clever would hold. It is asked of the untuned setting."""
 
     def load_inputs(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """Read the `inputs` that the user gave, which may be paths, once for the whole run."""
         return given
 
-    def notes(self, universe: Universe, model: Any, setting: Setting) -> list[str]:
-        """What a reader must know, such as that the universe holds survivors only. Asked of the untuned setting."""
+    def notes(self, basket: Basket, model: Any, setting: Setting) -> list[str]:
+        """What a reader must know, such as that the basket holds survivors only. Asked of the untuned setting."""
         return []
 
 

@@ -1,4 +1,4 @@
-"""The whole search on one universe: the real one, and its repeats under placebos, seeds and costs."""
+"""The whole search on one basket: the real one, and its repeats under placebos, seeds and costs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,14 +17,14 @@ from .folds import Folds
 from .grid import Grid, distinct
 from .journal import Journal, Record
 from .metrics import METRIC_FORMATS, interest_rates, metrics, returns_of, scored_periods
-from .search import Family, Placebo, Setting, Universe
+from .search import Basket, Family, Placebo, Setting
 from .selection import Selector
 
 RUNS = ("strategy", "untuned", "control", "buy_and_hold")
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchPlan:
     """All of a walk-forward that its symbols share.
 
     Attributes
@@ -52,12 +52,12 @@ class Plan:
 class Models:
     """One fitted model for each group of settings that can share it."""
 
-    def __init__(self, family: Family, universe: Universe, settings: Sequence[Setting]) -> None:
-        self._family, self._universe = family, universe
+    def __init__(self, family: Family, basket: Basket, settings: Sequence[Setting]) -> None:
+        self._family, self._universe = family, basket
         self._keys = distinct(map(self._key, settings))
         keys = list(map(self._key, settings))
         firsts = [settings[keys.index(key)] for key in self._keys]
-        self._models = spread(partial(family.fit, universe), firsts, "Fitting clusters")
+        self._models = spread(partial(family.fit, basket), firsts, "Fitting clusters")
         self.settings = list(settings)
         self._places = [self._keys.index(key) for key in keys]
 
@@ -73,13 +73,13 @@ class Models:
         return [self._family.targets(self._universe, self.model(n), self.settings[n], placebo) for n in places]
 
 
-def warm_step(family: Family, grid: Grid, universe: Universe) -> int:
+def warm_step(family: Family, grid: Grid, basket: Basket) -> int:
     """The step at which every setting has made its first decision."""
-    return max(family.first_step(universe, setting) for setting in grid.settings)
+    return max(family.first_step(basket, setting) for setting in grid.settings)
 
 
-def tune(plan: Plan, universe: Universe, first: int, journal: Journal) -> Record:
-    """Run every search on `universe`, which is warm at step `first`.
+def tune(plan: SearchPlan, basket: Basket, first: int, journal: Journal) -> Record:
+    """Run every search on `basket`, which is warm at step `first`.
 
     Returns
     -------
@@ -90,8 +90,8 @@ def tune(plan: Plan, universe: Universe, first: int, journal: Journal) -> Record
         joined run's Sharpe ratio; placebos, seeds and costs, the same for each repeat; benchmark_score; notes.
     """
     family, settings = plan.family, plan.grid.settings
-    selector = _selector(plan, universe, first)
-    models = Models(family, universe, [*settings, *distinct(map(family.control, settings))])
+    selector = _selector(plan, basket, first)
+    models = Models(family, basket, [*settings, *distinct(map(family.control, settings))])
     searched = range(len(settings))
     candidates = models.targets(searched)
 
@@ -99,15 +99,15 @@ def tune(plan: Plan, universe: Universe, first: int, journal: Journal) -> Record
         return _scored(selector, models.targets(searched, placebo), favourite)
 
     def with_seed(seed: int) -> Record:
-        reseeded = Models(family, universe, [{**setting, "seed": seed} for setting in settings])
+        reseeded = Models(family, basket, [{**setting, "seed": seed} for setting in settings])
         return _scored(selector, reseeded.targets(searched), favourite)
 
     def at_cost(cost_bps: float) -> Record:
-        return _scored(replace(selector, account=replace(universe.account, cost_bps=cost_bps)), candidates, favourite)
+        return _scored(replace(selector, account=replace(basket.account, cost_bps=cost_bps)), candidates, favourite)
 
     favourite, python = plan.grid.untuned, plan.calls_python
     placebos = [Placebo(number, offset, first) for number, offset in enumerate(plan.offsets)]
-    record = _real_search(plan, universe, selector, models, candidates)
+    record = _real_search(plan, basket, selector, models, candidates)
     repeats = {
         "costs": journal.run("cost", at_cost, plan.costs_bps, "Searching at other costs"),
         "seeds": journal.run("seed", with_seed, plan.seeds, "Searching with other seeds"),
@@ -116,19 +116,19 @@ def tune(plan: Plan, universe: Universe, first: int, journal: Journal) -> Record
     return record | {name: np.array([each["score"] for each in found], float) for name, found in repeats.items()}
 
 
-def _selector(plan: Plan, universe: Universe, first: int) -> Selector:
-    """A fold is traded if the universe has at least half the training bars of the first fold, and has not ended."""
-    market = universe.market
+def _selector(plan: SearchPlan, basket: Basket, first: int) -> Selector:
+    """A fold is traded if the basket has at least half the training bars of the first fold, and has not ended."""
+    market = basket.market
     folds = plan.folds.moved(plan.dates, market.dates, first)
     needed = (plan.folds.train_to[0] - plan.folds.train_from[0]) / 2
     traded = (folds.train_to - folds.train_from >= needed) & (folds.test_from < len(market.days))
     if not traded.any():
         raise KbarsError(
-            f"{name_symbols(universe.prices)}: too few bars. Of {len(market.days):,}, warm-up takes {first + 1:,}, "
+            f"{name_symbols(basket.prices)}: too few bars. Of {len(market.days):,}, warm-up takes {first + 1:,}, "
             "and the rest never fill half a training span before a fold starts."
         )
     periods = scored_periods(market.dates, int(folds.test_from[traded.argmax()]))
-    return Selector(market, universe.account, periods, folds, traded)
+    return Selector(market, basket.account, periods, folds, traded)
 
 
 def _scored(selector: Selector, candidates: Sequence[Targets], favourite: int) -> Record:
@@ -136,10 +136,10 @@ def _scored(selector: Selector, candidates: Sequence[Targets], favourite: int) -
 
 
 def _real_search(
-    plan: Plan, universe: Universe, selector: Selector, models: Models, candidates: Sequence[Targets]
+    plan: SearchPlan, basket: Basket, selector: Selector, models: Models, candidates: Sequence[Targets]
 ) -> Record:
     family, untuned = plan.family, plan.grid.untuned
-    plain = (universe, models.model(untuned), models.settings[untuned])
+    plain = (basket, models.model(untuned), models.settings[untuned])
     benchmark = family.benchmark(*plain)
     controls = range(len(candidates), len(models.settings))
     plain_control = models.settings[controls[0] :].index(family.control(plan.grid.settings[untuned]))

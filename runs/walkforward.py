@@ -29,14 +29,14 @@ from .metrics import interest_rates, metrics, returns_of, scored_periods
 from .overfitting import active_returns, deflated_sharpe, lead_p_value, overfitting_probability, spa_p_value
 from .pooling import Pool
 from .result import describe_data
-from .search import Family, Universe, find_family
+from .search import Basket, Family, find_family
 from .settings import STRATEGY, WalkSettings
-from .tuning import RUNS, Plan, tune, warm_step
+from .tuning import RUNS, SearchPlan, tune, warm_step
 from .walk_result import SearchEvidence, WalkForwardResult
 
 _COSTS_BPS = (0.0, 2.0, 5.0, 10.0, 20.0)
 _MANY_CALLS = 50_000  # of the ledger, whose Python part then costs threads more than processes take to start
-_WHOLE = "all"  # the name of the one universe of a family that does not search by symbol
+_WHOLE = "all"  # the name of the one basket of a family that does not search by symbol
 
 
 def walk_forward(
@@ -83,8 +83,8 @@ def walk_forward(
         job = _Job(family, tried, walk, account, family.load_inputs(given))
         with Journal(job.key(prices) if isinstance(strategy, str) else None) as journal:
             search = _search_symbols if family.per_symbol else _search_together
-            pool, universe, notes = search(job, prices, journal)
-            return _conclude(job, pool, universe, notes)
+            pool, basket, notes = search(job, prices, journal)
+            return _conclude(job, pool, basket, notes)
 
 
 @dataclass(frozen=True)
@@ -103,10 +103,10 @@ class _Job:
         asked = [self.family.name, self.grid.settings, self.grid.untuned, asdict(self.walk), asdict(self.account)]
         return journal_key([*asked, describe_data(prices)["sha256"], hash_object(dict(self.inputs))])
 
-    def universe(self, prices: Prices) -> Universe:
-        return Universe(prices, Market.from_prices(prices), self.account, self.inputs)
+    def basket(self, prices: Prices) -> Basket:
+        return Basket(prices, Market.from_prices(prices), self.account, self.inputs)
 
-    def plan(self, dates: pd.DatetimeIndex, first: int) -> Plan:
+    def plan(self, dates: pd.DatetimeIndex, first: int) -> SearchPlan:
         folds, seed = plan_folds(dates, first, self.walk), self.grid.settings[0]["seed"]
         if self.family.shifts_labels:
             offsets = (draw_shifts([len(dates) - first], self.walk.placebos, seed)[:, 0] - LEAST_SHIFT).tolist()
@@ -114,25 +114,25 @@ class _Job:
             offsets = list(range(self.walk.placebos))
         seeds = [(seed + more) % (MAX_SEED + 1) for more in range(1, self.walk.seeds)]
         costs_bps = [cost for cost in _COSTS_BPS if cost != self.account.cost_bps]
-        return Plan(self.family, self.grid, dates, folds, offsets, seeds, costs_bps)
+        return SearchPlan(self.family, self.grid, dates, folds, offsets, seeds, costs_bps)
 
 
-def _search_together(job: _Job, prices: Prices, journal: Journal) -> tuple[Pool, Universe, list[str]]:
+def _search_together(job: _Job, prices: Prices, journal: Journal) -> tuple[Pool, Basket, list[str]]:
     """One search, whose repeats are the tasks."""
-    universe = job.universe(prices)
-    dates, first = universe.market.dates, warm_step(job.family, job.grid, universe)
+    basket = job.basket(prices)
+    dates, first = basket.market.dates, warm_step(job.family, job.grid, basket)
     plan, name = job.plan(dates, first), next(iter(prices)) if len(prices) == 1 else _WHOLE
-    return Pool(plan, {name: tune(plan, universe, first, journal)}, {name: dates}), universe, []
+    return Pool(plan, {name: tune(plan, basket, first, journal)}, {name: dates}), basket, []
 
 
-def _search_symbols(job: _Job, prices: Prices, journal: Journal) -> tuple[Pool, Universe, list[str]]:
+def _search_symbols(job: _Job, prices: Prices, journal: Journal) -> tuple[Pool, Basket, list[str]]:
     """A search for each symbol, on folds that all share. The symbols are the tasks, and a bad one is set aside."""
     if len(prices) == 1:
         return _search_together(job, prices, journal)
     alone, firsts, faults = {symbol: Prices({symbol: bars}) for symbol, bars in prices.items()}, {}, {}
     for symbol, own in alone.items():
         try:
-            firsts[symbol] = warm_step(job.family, job.grid, job.universe(own))
+            firsts[symbol] = warm_step(job.family, job.grid, job.basket(own))
         except KbarsError as error:
             faults[symbol] = str(error)
     if not firsts:
@@ -150,12 +150,12 @@ def _search_symbols(job: _Job, prices: Prices, journal: Journal) -> tuple[Pool, 
         raise _none_left(faults)
     own_dates = {symbol: pd.DatetimeIndex(prices[symbol].index) for symbol in records}
     notes = [f"{symbol}: left out: {fault.removeprefix(f'{symbol}: ')}" for symbol, fault in faults.items()]
-    return Pool(plan, records, own_dates), job.universe(prices.only(records)), notes
+    return Pool(plan, records, own_dates), job.basket(prices.only(records)), notes
 
 
-def _search_symbol(job: _Job, plan: Plan, task: tuple[Prices, int]) -> Record:
+def _search_symbol(job: _Job, plan: SearchPlan, task: tuple[Prices, int]) -> Record:
     try:
-        return tune(plan, job.universe(task[0]), task[1], Journal())
+        return tune(plan, job.basket(task[0]), task[1], Journal())
     except (KbarsError, ArithmeticError) as error:  # the second from a user's rule
         return {"fault": np.array(str(error) if isinstance(error, KbarsError) else f"{error!r} was raised.")}
 
@@ -164,15 +164,15 @@ def _none_left(faults: Mapping[str, str]) -> KbarsError:
     return KbarsError(f"None of {name_symbols(faults)} can be used. {next(iter(faults.values()))}")
 
 
-def _conclude(job: _Job, pool: Pool, universe: Universe, left_out: list[str]) -> WalkForwardResult:
+def _conclude(job: _Job, pool: Pool, basket: Basket, left_out: list[str]) -> WalkForwardResult:
     """Trade the joined choices in backtrader, put the yardsticks through the ledger, and weigh the search."""
-    market, account = universe.market, job.account
+    market, account = basket.market, job.account
     joined = pool.targets("strategy", market)
     first = int(joined.steps[0])
     if len(market.days) - first < 3:
         raise KbarsError(f"Too few bars follow the first choice, on {format_date(market.dates[first])}. Shorten train.")
     periods = scored_periods(market.dates, first)
-    run = Engine(universe.prices, market, account, first, periods).follow("the test spans", joined)
+    run = Engine(basket.prices, market, account, first, periods).follow("the test spans", joined)
     curves = {name: run_ledger(market, pool.targets(name, market), account) for name in RUNS[1:]}
     scores = {name: metrics(curve, periods, account.cash_rate) for name, curve in curves.items()}
     equity = pd.DataFrame({"strategy": run.equity, **{name: curve.equity for name, curve in curves.items()}})
@@ -182,7 +182,7 @@ def _conclude(job: _Job, pool: Pool, universe: Universe, left_out: list[str]) ->
     p_values = [rank_p_value(float(record["score"]), record["placebos"]) for record in pool.records.values()]
     family_notes = [note for record in pool.records.values() for note in record["notes"].tolist()]
     idle = ["The strategy never traded."] * (not run.orders.filled)
-    notes = [*left_out, *idle, *family_notes, *run.notes("the strategy"), *universe.prices.notes]
+    notes = [*left_out, *idle, *family_notes, *run.notes("the strategy"), *basket.prices.notes]
     return WalkForwardResult(
         family=job.family,
         grid=job.grid,
@@ -195,7 +195,7 @@ def _conclude(job: _Job, pool: Pool, universe: Universe, left_out: list[str]) ->
         by_setting=pool.by_setting(choices, excess, periods),
         by_symbol=pool.by_symbol(p_values),
         evidence=_weigh(job, pool, excess, over_cash),
-        prices=universe.prices,
+        prices=basket.prices,
         periods_per_year=periods,
         settings={"strategy": job.family.name, **asdict(job.walk), **job.grid.fixed, **asdict(account)},
         notes=list(dict.fromkeys(notes)),

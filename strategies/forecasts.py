@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..base.arrays import Array
-from ..indicators.model import CandleModel, bar_rows
+from ..indicators.model import CandleModel
+from ..indicators.rows import bar_rows
 from ..indicators.settings import CandleSettings
 from ..indicators.step import OUTPUTS
 from .rules import apply_rule

@@ -54,6 +54,34 @@ def test_resumes_from_a_state_saved_in_mid_run(tmp_path, runonce):
         lines({"A": bars}, {"state": tmp_path / "state", "window": 41})
 
 
+class Reader(Holder):
+    def start(self):
+        self.labels = []
+
+    def next(self):
+        self.labels.append(int(self.held[0].label[0]))
+
+
+@pytest.mark.parametrize("mode", [{}, {"runonce": False}, {"preload": False}])
+def test_next_waits_for_the_first_label_after_a_resume_or_a_late_feature(tmp_path, mode):
+    bars, model = simulated(), CandleModel(**SMALL)
+    bars["mood"] = bars["close"].pct_change(30)
+    model.update(bars.iloc[:150])
+    model.save(tmp_path / "state")
+
+    def labels(frame, **settings):
+        return run({"A": frame}, Reader, {"indicator": FollowOn, "settings": settings}, **mode)[0].labels
+
+    assert labels(bars.iloc[140:], state=tmp_path / "state") == label_bars(bars, **SMALL)["label"].iloc[150:].tolist()
+    late = {"features": ["mood"], **SMALL}
+    assert labels(bars, **late) == label_bars(bars, **late)["label"].dropna().tolist()
+
+
+def test_a_run_too_short_for_any_label_says_so():
+    with pytest.warns(UserWarning, match="needs 500 bars, and no feed has over 300"):
+        run({"A": simulated()}, Holder, {"indicator": FollowOn})
+
+
 @both_paths
 def test_features_from_a_column_and_from_another_indicator(runonce):
     class Mixed(bt.Strategy):

@@ -9,8 +9,8 @@ from scipy import stats
 from kbars.clustering.restarts import fit_kmeans
 from kbars.data.noise import flip_signs
 from kbars.indicators import label_bars
-from kbars.indicators.model import bar_rows
 from kbars.indicators.points import count_pairs, describe_candles, nearest_centroids
+from kbars.indicators.rows import bar_rows
 from kbars.indicators.settings import CandleSettings
 from kbars.runs.candle_rolling import measure_drift, score_forecasts, take_snapshots
 from kbars.runs.dependence import direction_dependence, matrix_dependence, random_tables, size_dependence

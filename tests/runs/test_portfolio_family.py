@@ -11,7 +11,7 @@ from kbars.data import simulate_prices
 from kbars.reports import figures
 from kbars.runs import walk_forward
 from kbars.runs.portfolio_family import FAMILY
-from kbars.runs.search import Placebo, Universe
+from kbars.runs.search import Basket, Placebo
 from kbars.strategies import Account, ClusterPortfolioStrategy, Market
 
 PRICES = ragged(simulate_prices(560, 10))
@@ -19,7 +19,7 @@ QUICK = {"strategy": FAMILY, "train": 120, "test": 80, "placebos": 19, "seeds": 
 
 
 def universe_of(**inputs):
-    return Universe(PRICES, Market.from_prices(PRICES), Account(), FAMILY.load_inputs(inputs))
+    return Basket(PRICES, Market.from_prices(PRICES), Account(), FAMILY.load_inputs(inputs))
 
 
 def test_a_setting_holds_what_the_strategy_does_whichever_setting_fitted_its_model():
