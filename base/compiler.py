@@ -64,7 +64,8 @@ class _DisposableCache(caching.FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            # numba would first import all that it can compile, and its allocator, which these loops do not call.
+            return self._load_overload(sig, target_context)
         except Exception:  # bad bytes can raise nearly anything
             with suppress(OSError):
                 self.flush()

@@ -1,5 +1,7 @@
 """The entry point: the list of commands, and the one place where errors become a line of text."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -8,6 +10,8 @@ from ..base.errors import KbarsError
 from ..base.progress import announce
 from . import backtest, candles, patterns, portfolio, prices, walk_forward
 from .output import printable
+
+_OBJECTS_PER_COLLECTION = 100_000
 
 app = typer.Typer(
     add_completion=False,
@@ -35,6 +39,9 @@ def _kbars(
 
 def main(arguments: list[str] | None = None) -> int:
     """Run the command, and return its exit code: 1 for input that cannot be used, 2 for a mistyped command."""
+    # Libraries make a million lasting objects as they load. Searching those for garbage is a fifth of a short run.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     try:
         return app(arguments, prog_name="kbars", standalone_mode=False) or 0
     except KbarsError as error:

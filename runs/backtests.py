@@ -258,9 +258,10 @@ def _trading_notes(
                 f"The forecast passed the threshold on only {share:.1%} of bars. A lower threshold_bps trades more."
             )
     for symbol, dates in strategy.fills[strategy.fills["kind"] == "close"].groupby("symbol").groups.items():
+        stale = "the opens then repeated the last close and could not be traded"
         notes.append(
-            f"{symbol}: {len(dates):,} orders from {format_date(dates[0])} to {format_date(dates[-1])} "
-            "filled at the next close, since the opens then repeated the last close and could not be traded."
+            f"{symbol}: {len(dates):,} orders from {format_date(dates[0])} to {format_date(dates[-1])} filled at "
+            f"the next close, since {stale if 'open' in engine.prices[str(symbol)] else 'there are no opens'}."
         )
     dearest = np.nanmax(engine.market.closes)
     if engine.account.whole_shares and dearest > 0.1 * engine.account.cash / len(forecasts):
