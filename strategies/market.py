@@ -44,7 +44,9 @@ class Market:
         return cls(list(prices), dates, days, closes, fills)
 
     def only(self, columns: Array) -> Self:
-        """These symbols alone, on the same steps."""
+        """The symbols in these ascending columns alone, on the same steps."""
+        if len(columns) == len(self.symbols):
+            return self
         closes, fills = self.closes.take(columns, axis=1), self.fills.take(columns, axis=1)
         return replace(self, symbols=[self.symbols[column] for column in columns], closes=closes, fills=fills)
 
