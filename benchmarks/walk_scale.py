@@ -1,11 +1,12 @@
 """A walk-forward of many symbols: one worker against two, then the time and memory of a whole index.
 
-Usage: walk_scale.py [FILE] [--full] [--only-index]. FILE is a long table of prices, by default the 498 stocks under
-KBARS_TEST_DATA. The index is run with 19 placebos and one seed, or with `--full` at the defaults.
+Usage: walk_scale.py [FILE] [--only-index]. FILE is a long table of prices, by default the 498 stocks under
+KBARS_TEST_DATA. The index takes a quarter of an hour on two cores.
 """
 
 import os
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -14,6 +15,7 @@ import psutil
 from timing import print_table
 
 from kbars.data import load_prices, simulate_prices
+from kbars.reports import write_report
 from kbars.runs import walk_forward
 
 
@@ -46,16 +48,19 @@ def watch_memory(peaks):
         time.sleep(0.1)
 
 
-def whole_index(path, settings):
+def whole_index(path):
     peaks = {}
     threading.Thread(target=watch_memory, args=[peaks], daemon=True).start()
-    seconds, result = timed(load_prices(path), **settings)
+    seconds, result = timed(load_prices(path))
     main, worker = peaks[os.getpid()], max((size for pid, size in peaks.items() if pid != os.getpid()), default=0)
     name = (
         f"{len(result.prices)} symbols, {sum(map(len, result.prices.values())):,} bars, {len(result.grid.settings)} "
         f"settings, {result.settings['placebos']} placebos, {result.settings['seeds']} seeds"
     )
-    return name, f"{result.run.orders.filled:,}", f"{seconds:.0f}", f"{main / 1e9:.2f}", f"{worker / 1e9:.2f}"
+    with tempfile.TemporaryDirectory() as folder:
+        page = write_report(result, folder).stat().st_size
+    sizes = f"{main / 1e9:.2f}", f"{worker / 1e9:.2f}", f"{page / 1e6:.1f}"
+    return name, f"{result.run.orders.filled:,}", f"{seconds:.0f}", *sizes
 
 
 if __name__ == "__main__":
@@ -64,6 +69,5 @@ if __name__ == "__main__":
         print_table("Workers, in seconds", ["Case", "One", "Two", "Gain"], map(two_workers, (1, 8, 40)))
     files = [Path(argument) for argument in sys.argv[1:] if not argument.startswith("--")]
     if files := files or list(Path(os.environ.get("KBARS_TEST_DATA", "."), "prices").glob("sp500_2000_2022_tiingo*")):
-        settings = {} if "--full" in sys.argv else {"placebos": 19, "seeds": 1}
-        header = ["Case", "Orders", "Seconds", "Main process, GB", "Largest worker, GB"]
-        print_table("A whole index on all cores", header, (whole_index(file, settings) for file in files))
+        header = ["Case", "Orders", "Seconds", "Main process, GB", "Largest worker, GB", "Page, MB"]
+        print_table("A whole index on all cores", header, map(whole_index, files))
