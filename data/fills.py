@@ -5,10 +5,6 @@ trade that open, and a backtest that does earns the overnight move for free. Suc
 open, fill at the next close. So do opens that are nearly stale, as an index's is before most of its
 members have traded. Those are judged over weekends only, which tells them from currencies and futures,
 whose opens follow closely on their closes because they trade all night.
-
-A market that never shuts may repeat its closes too, and those opens can be traded. Daily bars show such a
-market by running seven days in a row. Weekly and slower bars cannot, and a fill at their next close would
-be a whole bar late, so they count as having shut only if they are dated on Fridays.
 """
 
 from typing import Any
@@ -22,7 +18,6 @@ _MEMORY = 0.95  # of the running share of repeated opens: half of it is forgotte
 _SAME = 1e-6  # relative; adjusted prices are rounded
 _NEAR = 0.1  # of the usual move from close to close
 _WEEKEND_MEMORY = 0.9
-_FRIDAY = 5  # backtrader's day numbers, modulo 7
 
 OPEN_WATCH = np.dtype(
     [
@@ -43,7 +38,7 @@ def watch_open(watch: Any, day: float, open_: float, close: float) -> None:
     """Update an `OPEN_WATCH` record with one more bar."""
     elapsed = day - watch.day
     watch.streak = watch.streak + 1 if elapsed < 1.5 else 0.0
-    market_shut = (elapsed > 0.75 and watch.streak < 7) if elapsed < 6.5 else int(watch.day) % 7 == _FRIDAY
+    market_shut = elapsed > 0.75 and watch.streak < 7
     if watch.day:
         gap = abs(open_ / watch.close - 1)
         watch.repeats += (1 - _MEMORY) * ((market_shut and gap <= _SAME) - watch.repeats)
