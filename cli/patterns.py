@@ -11,7 +11,7 @@ from typer import Typer
 from .. import indicators, runs
 from ..base.errors import KbarsError
 from ..base.progress import announce
-from ..indicators.pattern_settings import DEFAULT_SAMPLES, NEIGHBOURS, RANKINGS, StudySettings
+from ..indicators.pattern_settings import DEFAULT_SAMPLES, NEIGHBOURS, RANKINGS, PatternStudySettings
 from . import options
 from .command import READING, Option, Request, command
 from .output import printable
@@ -25,11 +25,11 @@ _N_CLUSTERS = replace(
     options.N_CLUSTERS,
     kind=str,
     help="How many, or elbow.",
-    shown=StudySettings.n_clusters,
+    shown=PatternStudySettings.n_clusters,
     metavar="K",
     parse=options.number_or_word,
 )
-_HORIZONS = options.numbers("horizons", int, "Bars over which outcomes are measured.", StudySettings.horizons)
+_HORIZONS = options.numbers("horizons", int, "Bars over which outcomes are measured.", PatternStudySettings.horizons)
 _FIT = {
     "Options": [Option("model", Path, "Where to write the model.", MODEL_FILE, metavar="FILE"), options.SEED],
     "Data": READING,
@@ -39,9 +39,9 @@ _FIT = {
         options.STEP,
         _HORIZONS,
         Option("split", str, "The last date of training.", shown="by --test-share", metavar="DATE"),
-        Option("test_share", float, "The share of bars kept for the test.", StudySettings.test_share),
-        Option("restarts", int, "Fits, of which the best is kept.", StudySettings.restarts),
-        Option("control", bool, "Also fit sign-flipped bars, twice.", StudySettings.control),
+        Option("test_share", float, "The share of bars kept for the test.", PatternStudySettings.test_share),
+        Option("restarts", int, "Fits, of which the best is kept.", PatternStudySettings.restarts),
+        Option("control", bool, "Also fit sign-flipped bars, twice.", PatternStudySettings.control),
     ],
     "Workers": [options.JOBS],
 }

@@ -8,7 +8,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import KbarsError
 from .cells import is_text, pc, quote
-from .grid import Grid
+from .grid import CellGrid
 from .layout import Layout, missing_close
 from .notes import Log
 from .numbers import decimal_mark, not_a_number, read_numbers
@@ -32,7 +32,7 @@ class _Numbers(NamedTuple):
 class ColumnReader:
     """Reads the columns of a layout's groups, with one decimal mark for all."""
 
-    def __init__(self, grid: Grid, layout: Layout, dates: Array, decimal: str | None, log: Log) -> None:
+    def __init__(self, grid: CellGrid, layout: Layout, dates: Array, decimal: str | None, log: Log) -> None:
         self._columns, self._layout, self._dates, self._log = grid.columns, layout, dates, log
         self._dated = ~np.isnat(dates)
         used = [at for group in layout.groups.values() for at in group]

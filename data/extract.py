@@ -6,7 +6,7 @@ import pandas as pd
 from ..base.errors import KbarsError
 from .cells import Notation
 from .columns import ColumnReader
-from .grid import Grid, NoTableError, frame_grid
+from .grid import CellGrid, NoTableError, frame_grid
 from .headings import fields_of
 from .layout import missing_close, read_layout, side_by_side
 from .notes import Log
@@ -15,7 +15,7 @@ from .raw import RawBars, Trust
 from .rows import read_row_dates, read_symbols, rows_with_bars, symbol_column
 
 
-def extract_bars(grid: Grid, notation: Notation, log: Log, ours: bool = False) -> list[RawBars]:
+def extract_bars(grid: CellGrid, notation: Notation, log: Log, ours: bool = False) -> list[RawBars]:
     """The bars in a grid, under the log's subject unless the grid names its symbols.
 
     In a frame of `ours`, a column such as `vol` or `max` is a feature that the user added, not a heading to translate.
@@ -61,7 +61,7 @@ def _are_fields(symbols: list[str]) -> bool:
     return "close" in fields and len(fields) > 1
 
 
-def _column_for_each_field(raw: RawBars) -> Grid:
+def _column_for_each_field(raw: RawBars) -> CellGrid:
     values = pd.Series(raw.columns["close"], [raw.dates, np.array(raw.symbols)[raw.codes]])
     if values.index.has_duplicates:
         raise KbarsError("a field is given twice for one date. Keep one row for each.")

@@ -25,7 +25,7 @@ class NoTableError(KbarsError):
     """A file that holds no table of the kind wanted."""
 
 
-class Grid(NamedTuple):
+class CellGrid(NamedTuple):
     """A table as it was written: the rows above the data, and each column of the data."""
 
     head: list[Row]
@@ -35,7 +35,7 @@ class Grid(NamedTuple):
     short_rows: Sequence[int] = ()  # those that had too few cells
 
 
-def frame_grid(frame: pd.DataFrame) -> Grid:
+def frame_grid(frame: pd.DataFrame) -> CellGrid:
     """A frame's cells, with its index as the first columns and a header row for each level of its column names."""
     index = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     index = [values for values in index if values.name is not None or not isinstance(values, pd.RangeIndex)]
@@ -45,10 +45,10 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
         corner = [names.name if frame.columns.nlevels > 1 else values.name for values in index]
         cells = ("" if name is None else str(name).strip() for name in [*corner, *names])
         head.append([re.sub(r"^Unnamed: \d+.*", "", cell) for cell in cells])
-    return Grid(head, [*map(to_cells, index), *(to_cells(column) for _, column in frame.items())])
+    return CellGrid(head, [*map(to_cells, index), *(to_cells(column) for _, column in frame.items())])
 
 
-def read_grids(path: Path, locate: Locator) -> list[Grid]:
+def read_grids(path: Path, locate: Locator) -> list[CellGrid]:
     """A file's table, or that of each sheet that has one."""
     if path.suffix.lower() in PARQUET:
         return [frame_grid(read_parquet(path))]
@@ -87,7 +87,7 @@ def _find_table(text: str, locate: Locator) -> tuple[str, int] | None:
     return best
 
 
-def _split_text(text: str, locate: Locator) -> list[Grid]:
+def _split_text(text: str, locate: Locator) -> list[CellGrid]:
     if (found := _find_table(text, locate)) is None:
         return []
     separator, start = found
@@ -105,7 +105,7 @@ def _width(rows: list[Row], start: int) -> int:
     return width
 
 
-def _regular_grid(text: str, separator: str, rows: list[Row], start: int) -> Grid | None:
+def _regular_grid(text: str, separator: str, rows: list[Row], start: int) -> CellGrid | None:
     """The table by Arrow's fast parser, or None if the rows are too untidy for it. `rows` end with the first data."""
     if separator == " " or f'{separator} "' in text[:100_000] or any("\n" in "".join(row) for row in rows):
         return None
@@ -125,7 +125,7 @@ def _regular_grid(text: str, separator: str, rows: list[Row], start: int) -> Gri
     except pa.ArrowInvalid:
         return None
     columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
-    return Grid(rows[:start], columns, short_rows=[len(table) - 1] if lacking > 0 else [])
+    return CellGrid(rows[:start], columns, short_rows=[len(table) - 1] if lacking > 0 else [])
 
 
 def _skip_remark(row: Any) -> str:
@@ -134,7 +134,7 @@ def _skip_remark(row: Any) -> str:
     return "skip" if remark and row.expected_columns > 2 and not re.match(r"\W*\d", row.text) else "error"
 
 
-def _from_rows(rows: list[Row], start: int) -> Grid:
+def _from_rows(rows: list[Row], start: int) -> CellGrid:
     width = _width(rows, start)
     for number, row in enumerate(rows[start:], start + 1):
         if any(row[width:]) and any(letter.isdigit() for letter in row[0] + row[1]):
@@ -146,4 +146,4 @@ def _from_rows(rows: list[Row], start: int) -> Grid:
         pa.array([row[at] or None if at < len(row) else None for row in body], pa.string()) for at in range(width)
     ]
     full = len(body[0]) if body else 0
-    return Grid(rows[:start], columns, short_rows=[number for number, row in enumerate(body) if len(row) < full])
+    return CellGrid(rows[:start], columns, short_rows=[number for number, row in enumerate(body) if len(row) < full])

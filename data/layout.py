@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..base.errors import KbarsError
 from .cells import Cells, is_text
-from .grid import Grid, NoTableError, Row
+from .grid import CellGrid, NoTableError, Row
 from .headings import KEYS, field_of, fields_of, rank_of, split_headings
 from .prices import name_symbols
 from .symbols import looks_like_ticker
@@ -91,7 +91,7 @@ def _date_place(row: Row, numbers_too: bool) -> int | None:
     return next(chain(spelled, numeric), None) if len(row) > 1 else None
 
 
-def read_layout(grid: Grid) -> Layout:
+def read_layout(grid: CellGrid) -> Layout:
     """Choose the header among the rows above the data, and find the dates and any symbols that it names."""
     headings, beside = _header(grid)
     fields = fields_of(headings)
@@ -124,7 +124,7 @@ def read_layout(grid: Grid) -> Layout:
     return Layout(headings, fields, dates, _groups(symbols, rest), from_yahoo, tickers)
 
 
-def _header(grid: Grid) -> tuple[Row, list[Row]]:
+def _header(grid: CellGrid) -> tuple[Row, list[Row]]:
     """The headings, blank if there are none, and the rows just under and over them."""
     width = len(grid.columns)
     head = [(row + [""] * width)[:width] for row in grid.head if any(row)]
@@ -148,7 +148,7 @@ def _groups(symbols: Row, columns: list[int]) -> dict[str, list[int]]:
     return groups
 
 
-def _are_tickers(grid: Grid, headings: Row, fields: list[str], rest: list[int]) -> bool:
+def _are_tickers(grid: CellGrid, headings: Row, fields: list[str], rest: list[int]) -> bool:
     """Whether short known headings, such as NAV, LOW or SYM, stand among tickers and so are tickers too."""
     known = [at for at in rest if fields[at]]
     others = [headings[at] for at in rest if headings[at] and not fields[at]]
@@ -162,7 +162,7 @@ def _are_tickers(grid: Grid, headings: Row, fields: list[str], rest: list[int]) 
     )
 
 
-def side_by_side(grid: Grid, layout: Layout) -> list[tuple[str, Grid]]:
+def side_by_side(grid: CellGrid, layout: Layout) -> list[tuple[str, CellGrid]]:
     """Tables that stand side by side, each with its own dates, and the title over each. Empty for one table."""
     if not any(layout.headings) or layout.fields.count("close") == 1:
         return []
@@ -176,7 +176,7 @@ def side_by_side(grid: Grid, layout: Layout) -> list[tuple[str, Grid]]:
     return [(title[0] if title else "", block._replace(short_rows=())) for title, block in zip(titles, blocks)]
 
 
-def _could_head(row: Row, grid: Grid) -> bool:
+def _could_head(row: Row, grid: CellGrid) -> bool:
     """Titles and export details are narrow, or hold dates or decimals."""
     if len(grid.head) == 1 and not grid.separator:
         return True
@@ -192,7 +192,7 @@ def _merit(row: Row) -> tuple[bool, int, int]:
     return priced, len(fields) if priced else "date" in fields, sum(map(bool, row[1:]))
 
 
-def _cover_all_columns(headings: Row, grid: Grid) -> Row:
+def _cover_all_columns(headings: Row, grid: CellGrid) -> Row:
     """Refuse values beyond the header's end, unless it is R's, which has no heading over the row names."""
     written = max(map(len, grid.head))
     if all(column.null_count == len(column) for column in grid.columns[written:]):
@@ -210,7 +210,7 @@ def _fill_merged(row: Row, columns: list[int]) -> Row:
     return filled
 
 
-def _date_columns(grid: Grid, headings: Row, fields: list[str]) -> list[int]:
+def _date_columns(grid: CellGrid, headings: Row, fields: list[str]) -> list[int]:
     """Those headed as dates that hold dates, or else the one column that is likeliest."""
     named = sorted((at for at, field in enumerate(fields) if field == "date"), key=lambda at: rank_of(headings[at]))
     if dated := [at for at in named if _holds_dates(grid.columns[at], True)]:

@@ -12,7 +12,7 @@ from ..base.arrays import Array
 from ..base.errors import KbarsError
 from .cells import LETTERS, Cells, is_text, matches, pc, quote
 from .dates import not_a_date, read_clock, read_dates, unread_rows
-from .grid import Grid
+from .grid import CellGrid
 from .headings import KEYS
 from .layout import Layout
 from .notes import Log
@@ -29,7 +29,7 @@ class RowDates(NamedTuple):
     used: list[int]
 
 
-def read_row_dates(grid: Grid, layout: Layout, order: str | None, log: Log) -> RowDates:
+def read_row_dates(grid: CellGrid, layout: Layout, order: str | None, log: Log) -> RowDates:
     """Read the date, with the time of day where that has a column of its own."""
     found = _with_time(grid, layout, order, *_read_date_column(grid, layout, order))
     if (dates := _unswapped(found.dates)) is None:
@@ -38,7 +38,7 @@ def read_row_dates(grid: Grid, layout: Layout, order: str | None, log: Log) -> R
     return RowDates(dates, None, found.used)
 
 
-def symbol_column(grid: Grid, layout: Layout, dates: Array) -> int | None:
+def symbol_column(grid: CellGrid, layout: Layout, dates: Array) -> int | None:
     """The column headed as the symbol or, where dates repeat, one that tells the rows apart."""
     group, columns = layout.groups.get("", []), grid.columns
     for at in layout.named("symbol", group):
@@ -72,7 +72,7 @@ def read_symbols(cells: Cells, kept: Array, log: Log) -> tuple[list[str], Array]
     return symbols, codes
 
 
-def rows_with_bars(grid: Grid, layout: Layout, dates: Array, log: Log) -> Array:
+def rows_with_bars(grid: CellGrid, layout: Layout, dates: Array, log: Log) -> Array:
     """Which rows are bars: not totals, remarks or a last line that was cut off."""
     kept = ~np.isnat(dates)
     if not kept.all():
@@ -96,7 +96,7 @@ def _in_blocks(cells: Cells) -> bool:
     return len(codes) > 0 and 0 < codes[-1] < len(codes) / 5 and bool((np.diff(codes) >= 0).all())
 
 
-def _read_date_column(grid: Grid, layout: Layout, order: str | None) -> tuple[Array, Array | None]:
+def _read_date_column(grid: CellGrid, layout: Layout, order: str | None) -> tuple[Array, Array | None]:
     at = layout.dates[0]
     cells = _year_month_day(grid, layout, at)
     if grid.sheet and cells.null_count >= len(cells) / 2:  # merged cells give a date once for all its symbols
@@ -115,7 +115,7 @@ def _read_date_column(grid: Grid, layout: Layout, order: str | None) -> tuple[Ar
     return dates, utc
 
 
-def _year_month_day(grid: Grid, layout: Layout, at: int) -> Cells:
+def _year_month_day(grid: CellGrid, layout: Layout, at: int) -> Cells:
     """The date column or, where it is only the day or the month, the parts joined."""
     headings = [heading.lower() for heading in layout.headings]
     if headings[at] not in ("day", "month") or not {"year", "month"} <= set(headings):
@@ -124,7 +124,7 @@ def _year_month_day(grid: Grid, layout: Layout, at: int) -> Cells:
     return pc.binary_join_element_wise(*(part.cast(pa.string()) for part in parts), "-")
 
 
-def _with_time(grid: Grid, layout: Layout, order: str | None, dates: Array, utc: Array | None) -> RowDates:
+def _with_time(grid: CellGrid, layout: Layout, order: str | None, dates: Array, utc: Array | None) -> RowDates:
     """Give bare dates the time of day from another column: a clock, or a full timestamp."""
     clocks = layout.named("time")[:1] or _unheaded_clock(grid, layout)
     found, others = RowDates(dates, utc, layout.dates), [*layout.dates[1:], *clocks]
@@ -144,7 +144,7 @@ def _with_time(grid: Grid, layout: Layout, order: str | None, dates: Array, utc:
     return found
 
 
-def _unheaded_clock(grid: Grid, layout: Layout) -> list[int]:
+def _unheaded_clock(grid: CellGrid, layout: Layout) -> list[int]:
     """The column after the date, if it holds times of day."""
     at = layout.dates[0] + 1
     if at == len(grid.columns) or layout.fields[at] or not is_text(grid.columns[at]):

@@ -7,11 +7,10 @@ from ..base.arrays import Array
 
 DAY = np.timedelta64(1, "D")
 DAY_MICROS = 86_400_000_000
-HOLE_DAYS = 45
+YEAR_DAYS = 365.25
+HOLE_DAYS = 14  # longer than any holiday
 
 _EPOCH = 719_163  # backtrader's number for 1970-01-01
-_YEAR = 365.25
-_LONGEST_HOLIDAY = 14  # days; a longer gap is missing data
 
 
 def day_numbers(index: pd.Index) -> Array:
@@ -67,18 +66,28 @@ def periods_per_year(index: pd.Index) -> float:
     Intraday bars count as the bars in a day times the trading days in a year. Mixed calendars are counted.
     """
     days = day_numbers(index)
-    spacing = bar_days(days)
+    spacing, steps = bar_days(days), np.diff(days)
     if spacing < 0.75:
         return _intraday_periods(days, spacing)
+    steps = steps[~holes(steps)]
     if spacing < 1.5:
-        usual, steps = 365 if _weekend_share(days) > 0.2 else 252, np.diff(days)
-        steps = steps[steps <= _LONGEST_HOLIDAY]
-        counted = _YEAR / float(steps.mean()) if len(steps) > 100 else usual
+        usual = 365 if _weekend_share(days) > 0.2 else 252
+        counted = YEAR_DAYS / float(steps.mean()) if len(steps) > 100 else usual
         return usual if abs(counted / usual - 1) < 0.08 else counted
     for low, high, periods in ((6, 8, 52), (27, 33, 12), (85, 95, 4)):
         if low <= spacing <= high:
             return periods
-    return _YEAR * (len(days) - 1) / float(days[-1] - days[0])
+    return YEAR_DAYS / float(steps.mean())
+
+
+def scored_periods(dates: pd.Index, first: int = 0) -> float:
+    """The periods per year by which to score an account from `dates[first]` on.
+
+    Money is tied up across a hole in the dates too. Where there is one, this is the bars over the years that passed,
+    so that every yearly figure is of elapsed time.
+    """
+    steps = np.diff(day_numbers(dates))
+    return YEAR_DAYS / float(steps[first:].mean()) if holes(steps)[first:].any() else periods_per_year(dates)
 
 
 def _weekend_share(days: Array) -> float:

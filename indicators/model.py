@@ -112,6 +112,11 @@ class CandleModel:
         return max(0, self.settings.window - int(self._state.kmeans.progress["seen"][0]))
 
     @property
+    def last_day(self) -> float:
+        """The day number of the last bar taken; 0 before the first."""
+        return float(self._state.watch["day"][0])
+
+    @property
     def bar_days(self) -> float:
         """The length of a bar in days, read from the first window."""
         return bar_days(self._state.first_days[: self.settings.window - self.bars_missing])

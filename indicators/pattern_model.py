@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..base.arrays import Array
 from ..base.files import PathLike, load_arrays, restore_arrays, save_arrays, stored_settings
-from .pattern_settings import StudySettings
+from .pattern_settings import PatternStudySettings
 from .windows import pattern_names
 
 _KIND, _VERSION = "pattern model", 1
@@ -50,7 +50,7 @@ class PatternModel:
         Those that the outcomes were measured on.
     """
 
-    settings: StudySettings
+    settings: PatternStudySettings
     centroids: Array
     outcomes: pd.DataFrame
     distances: Array
@@ -79,7 +79,7 @@ class PatternModel:
         """Read a file that `save` wrote."""
         header, stored = load_arrays(path, _KIND, _VERSION)
         with stored_settings(path):
-            settings = StudySettings(**header["study"])
+            settings = PatternStudySettings(**header["study"])
             k, bar_days = int(settings.n_clusters), float(header["bar_days"])
             symbols = tuple(map(str, header["symbols"]))
             train_end, test_end = (pd.to_datetime(header[name]) for name in ("train_end", "test_end"))

@@ -62,7 +62,7 @@ class WindowSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudySettings(WindowSettings):
+class PatternStudySettings(WindowSettings):
     """`WindowSettings`, and how one model is fitted and tested.
 
     Attributes

@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import backtrader as bt
+import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import KbarsError
@@ -70,6 +71,13 @@ class RollingKMeans(ModelIndicator):
         if not all(isinstance(each, str | bt.LineRoot) for each in wanted):
             raise KbarsError(f"features must list column names or backtrader lines, not {given!r}.")
         return [known[each.lower()] if isinstance(each, str) else each.lines[0] for each in wanted]
+
+    def _bars_passed_over(self) -> int:
+        """Those that a saved model has seen, and those before every column has begun."""
+        days = np.array(self._clock_line.array)
+        own = [line.array for line in self._inputs if any(line is each for each in self.data.lines.lines)]
+        unusable = (days <= self._model.last_day) | np.isnan(own).any(axis=0)
+        return int(np.logical_and.accumulate(unusable).sum())
 
     @property
     def matrix(self) -> Array:

@@ -38,10 +38,15 @@ class ModelIndicator(bt.Indicator):
         # A replayed bar is revised until the next one starts, so each revision starts from this model.
         self._committed = self._first_model() if getattr(self.data, "replaying", False) else None
         late = max(line._minperiod for line in self._inputs) - self._minperiod
-        self.addminperiod(max(self._model.bars_missing, 1) + late)
         self._strategy: Any = bt.metabase.findowner(self, bt.Strategy)
         if self._strategy is not None and self._strategy.cerebro._dopreload:
+            late = max(late, self._bars_passed_over() + 1 - self._minperiod)
             self._warn_if_idle(max(feed.buflen() for feed in self._strategy.datas))
+        self.addminperiod(max(self._model.bars_missing, 1) + late)
+
+    def _bars_passed_over(self) -> int:
+        """How many of a preloaded feed's first bars the model will not learn from."""
+        return 0
 
     def _warn_if_idle(self, most_bars: int) -> None:
         if most_bars < self._model.bars_missing:
@@ -83,13 +88,11 @@ class ModelIndicator(bt.Indicator):
         self._outputs = self._first_model().take(self._rows, self._symbol)
         for line, column in self._published:
             line.array[: self.buflen()] = array.array("d", self._outputs[:, column].tobytes())
-        self._hold_back(int(np.isnan(self._outputs[:, 0]).sum()))
 
     def _hold_back(self, bars: int) -> None:
         """Keep the strategy in `prenext` for this many bars, which have no label.
 
-        Warm-up can outlast the period declared at the start: a saved model passes over the bars that it has seen,
-        and a feature may be missing at first.
+        Without preloading, `_bars_passed_over` cannot be known at the start.
         """
         for place, feed in enumerate(getattr(self._strategy, "datas", ())):
             if feed is self.data:

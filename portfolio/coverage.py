@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.membership import Membership
-from ..data.timing import format_date
+from ..data.timing import HOLE_DAYS, format_date
 from .history import History
 from .plan import Plan
 
@@ -22,7 +22,7 @@ def survivorship_notes(plan: Plan, history: History, membership: Membership | No
     ever = plan.equal_weights(len(history.symbols)).any(axis=0)
     last = history.days[len(history.days) - 1 - np.isfinite(history.closes[::-1]).argmax(axis=0)][ever]
     table, notes, cause = coverage(plan), [], ""
-    if (last >= min(history.days[-1] - 14, history.days[-2])).all():
+    if (last >= min(history.days[-1] - HOLE_DAYS, history.days[-2])).all():
         cause = f"all {len(last):,} eligible symbols have prices up to the end, so none failed or was bought out"
     elif membership is not None and membership.survivors_only:
         cause = "nobody ever leaves the index's list, so those that were dropped from it are missing"

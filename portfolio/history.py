@@ -10,9 +10,8 @@ import pandas as pd
 
 from ..base.arrays import Array
 from ..base.compiler import compiled
-from ..data.timing import dates_of, day_numbers, periods_per_year
+from ..data.timing import YEAR_DAYS, dates_of, day_numbers, periods_per_year
 
-YEAR_DAYS = 365.25
 _NEARLY_ALL = 0.9
 _HALTED_DAYS = 5.0  # without a bar, and over one and a half of its own intervals, before an asset cannot be bought
 

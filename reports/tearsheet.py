@@ -4,6 +4,7 @@ import html
 import logging
 import re
 import tempfile
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,9 +15,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..runs.metrics import scored_periods
+from ..data.timing import scored_periods
 from .page import Tearsheet
 
+_ONE_AT_A_TIME = threading.Lock()  # pyplot and the patches are shared by all threads
 _FEWEST_DAYS = 5
 _MOST_YEARS = 300  # it prints every month's return
 
@@ -31,7 +33,7 @@ def tearsheet_html(sheet: Tearsheet, title: str) -> str:
     title = html.escape(title).replace("{", "&#123;")
     if obstacle := _obstacle(returns):
         return f'<!doctype html><meta charset="utf-8"><h1>{title}</h1><p>No tear-sheet: {obstacle}.</p>'
-    with _quantstats() as quantstats, tempfile.TemporaryDirectory() as folder:
+    with _ONE_AT_A_TIME, _quantstats() as quantstats, tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "tearsheet.html")
         quantstats.reports.html(
             returns["ours"].rename("Strategy"),

@@ -12,7 +12,7 @@ from .performance import cost_figure, equity_figure, placebo_figure
 
 _MEANINGS = {
     "buy_and_hold": "What the same money made with no strategy, over the same spans and at the same costs.",
-    "control": "The same search, without clusters. What this earns, the clusters did not.",
+    "no_clusters": "The same search, without clusters. What this earns, the clusters did not.",
     "untuned": "One setting, fixed beforehand and held through every test span.",
     "p_value": "The share of placebo searches that did as well. It allows for all of the choosing.",
     "deflated_sharpe": "The probability that the best setting in hindsight has an edge over the benchmark, "
@@ -80,7 +80,7 @@ def _averaged(result: WalkForwardResult) -> str:
 
 
 def _equity(result: WalkForwardResult) -> Section:
-    order = ["strategy", "buy_and_hold", "control", "untuned"]  # so that the colours are a backtest's
+    order = ["strategy", "buy_and_hold", "no_clusters", "untuned"]  # so that the colours are a backtest's
     equity, returns = (
         frame.loc[:, order].rename(columns=result.run_names) for frame in (result.equity, result.returns)
     )

@@ -14,17 +14,18 @@ from ..base.settings import split_settings
 from ..data.load import DateLike, Source, load_prices
 from ..data.prices import Prices, name_symbols
 from ..data.settings import DEFAULT_SAMPLE
-from ..data.timing import format_date
+from ..data.timing import format_date, scored_periods
 from ..indicators.settings import CandleSettings
 from ..strategies.followon import FollowOnStrategy
 from ..strategies.forecasts import Forecasts
 from ..strategies.market import Market, Slices, Targets
 from ..strategies.settings import Account, RuleSettings
 from ..strategies.weights import WeightStrategy
-from .engine import Engine, Run, returns_by_year
+from .engine import Engine, Run
 from .evidence import Evidence, draw_shifts, ledger_sharpe, weigh_evidence
+from .journal import Journal, journal_key
 from .labelling import forecast_symbols
-from .metrics import METRIC_FORMATS, scored_periods
+from .metrics import METRIC_FORMATS, returns_by_year
 from .result import Result, Table, Verdict, describe_data
 from .settings import MAX_PLACEBOS, PLACEBOS, STRATEGY
 from .verdicts import against_buy_and_hold, against_luck
@@ -107,7 +108,7 @@ class BacktestResult(Result):
     @property
     def by_year(self) -> pd.DataFrame:
         """Each run's return in each calendar year."""
-        return returns_by_year(self.runs)
+        return returns_by_year(pd.DataFrame({name: run.returns for name, run in self.runs.items()}))
 
     @property
     def title(self) -> str:
@@ -205,15 +206,18 @@ def _backtest(
         "no_clusters": engine.follow("the control", targets["no_clusters"]),
     }
     shifts = draw_shifts([len(each) for each in weights.values()], placebos, model.seed)
+    settings = {"strategy": method.name, **asdict(model), **vars(rule), **asdict(account)}
+    with Journal(journal_key(["backtest", settings, placebos], prices)) as journal:
+        evidence = weigh_evidence(engine, shifted, shifts, targets["buy_and_hold"], journal)
     return BacktestResult(
         runs=runs,
-        evidence=weigh_evidence(engine, shifted, shifts, targets["buy_and_hold"]),
+        evidence=evidence,
         decisions=_decisions(forecasts, weights),
         by_cost=_sharpe_by_cost(engine, targets),
         models={symbol: each.model for symbol, each in forecasts.items()},
         prices=prices,
         periods_per_year=engine.periods_per_year,
-        settings={"strategy": method.name, **asdict(model), **vars(rule), **asdict(account)},
+        settings=settings,
         notes=[*_trading_notes(engine, runs, forecasts, rule), *left_out, *prices.notes],
     )
 

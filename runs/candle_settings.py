@@ -14,7 +14,7 @@ ROLLING_BARS = 20_000  # the latest bars, after one window, on which k is chosen
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudySettings:
+class CandleStudySettings:
     """What the candle study clusters, and what it tries beside that.
 
     Attributes

@@ -16,7 +16,7 @@ from ..indicators.points import count_pairs, describe_candles, nearest_centroids
 from ..indicators.rows import bar_rows
 from ..indicators.settings import CandleSettings
 from .candle_rolling import Snapshots, drift_frame, measure_drift, score_forecasts, take_snapshots
-from .candle_settings import ROLLING_BARS, StudySettings
+from .candle_settings import ROLLING_BARS, CandleStudySettings
 from .dependence import (
     Dependence,
     direction_dependence,
@@ -75,7 +75,7 @@ class SymbolStudy:
     snapshot_dates: pd.Index
 
     @classmethod
-    def from_record(cls, symbol: str, bars: pd.DataFrame, study: StudySettings, record: Record) -> Self:
+    def from_record(cls, symbol: str, bars: pd.DataFrame, study: CandleStudySettings, record: Record) -> Self:
         """Give names and dates to what `measure_symbol` found in these bars."""
         settings, labels, centroids = study.rolling(len(bars)), record["labels"], record["centroids"]
         rows, sizes = bar_rows(bars, settings), np.bincount(labels)
@@ -129,7 +129,7 @@ class SymbolStudy:
         return {**row[["frequencies", "matrix", "ewma", "p_value"]], **skill}
 
 
-def measure_symbol(symbol: str, bars: pd.DataFrame, study: StudySettings) -> Record:
+def measure_symbol(symbol: str, bars: pd.DataFrame, study: CandleStudySettings) -> Record:
     """The slow part of the study, as arrays that a journal can keep. The bars have every feature on every row."""
     settings = study.rolling(len(bars))
     rows = bar_rows(bars, settings)

@@ -15,7 +15,7 @@ from ..data.prices import OHLC, Prices, name_symbols, require_columns
 from ..data.timing import day_numbers, format_date
 from ..indicators.model import CandleModel
 from ..indicators.rows import bar_rows
-from .candle_settings import FEWEST_BARS, ROLLING_BARS, STUDY_SAMPLE, StudySettings
+from .candle_settings import FEWEST_BARS, ROLLING_BARS, STUDY_SAMPLE, CandleStudySettings
 from .candle_symbol import SymbolStudy, measure_symbol
 from .candle_verdicts import verdicts_for_many, verdicts_for_one
 from .journal import Journal, Record, journal_key
@@ -120,10 +120,10 @@ def candle_study(
 ) -> CandleStudy:
     """Cluster each symbol's candles in sample, count what follows what, and test whether that means anything.
 
-    `settings` are any fields of `StudySettings`. Symbols are studied apart, on the `workers` that `jobs`
+    `settings` are any fields of `CandleStudySettings`. Symbols are studied apart, on the `workers` that `jobs`
     and `scheduler` name. A study of several that is stopped resumes when it is run again.
     """
-    (study,) = split_settings(settings, StudySettings)
+    (study,) = split_settings(settings, CandleStudySettings)
     loaded = load_prices(source, start, end)
     usable, left_out = _usable_bars(loaded, study)
     prices = loaded.only(usable)
@@ -140,18 +140,18 @@ def candle_study(
     )
 
 
-def _measure_symbols(usable: dict[str, pd.DataFrame], study: StudySettings) -> list[Record]:
+def _measure_symbols(usable: dict[str, pd.DataFrame], study: CandleStudySettings) -> list[Record]:
     def measure(task: tuple[str, pd.DataFrame]) -> Record:
         return measure_symbol(*task, study)
 
     tasks = list(usable.items())
     if len(tasks) == 1:  # which leaves the workers free to try each k
         return [measure(tasks[0])]
-    with Journal(journal_key(["candles", asdict(study), describe_data(usable)["sha256"]])) as journal:
+    with Journal(journal_key(["candles", asdict(study)], usable)) as journal:
         return journal.run("symbol", measure, tasks, "Studying candles", holds_gil=True)
 
 
-def _usable_bars(prices: Prices, study: StudySettings) -> tuple[dict[str, pd.DataFrame], list[str]]:
+def _usable_bars(prices: Prices, study: CandleStudySettings) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """Each symbol's bars from the first that has all its features, and a note for each symbol that is left out."""
     settings, usable, faults = study.rolling(FEWEST_BARS), {}, {}
     columns = list(settings.columns)
@@ -175,7 +175,7 @@ def _usable_bars(prices: Prices, study: StudySettings) -> tuple[dict[str, pd.Dat
     return usable, [f"{fault} It was left out." for fault in faults.values()]
 
 
-def _remarks(found: SymbolStudy, bars: pd.DataFrame, study: StudySettings) -> list[str]:
+def _remarks(found: SymbolStudy, bars: pd.DataFrame, study: CandleStudySettings) -> list[str]:
     """What a reader of this symbol's figures must know."""
     opens, closes = bars["open"].to_numpy(), bars["close"].to_numpy()
     stale = int((fill_prices(day_numbers(bars.index), opens, closes) != opens).sum())

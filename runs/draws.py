@@ -1,21 +1,21 @@
 """Thousands of sampled portfolios, each traded on the ledger."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from ..base.arrays import Array
-from ..base.parallel import spread
 from ..portfolio.correlation import mean_correlation, unit_returns
 from ..portfolio.history import History
 from ..portfolio.plan import Holdings, Plan, weight_rows
 from ..strategies.ledger import Curve, run_ledger
 from ..strategies.market import Market, Targets
 from ..strategies.settings import Account
-from .metrics import metrics, returns_of
+from .journal import Journal, Record
+from .metrics import METRIC_FORMATS, metrics, returns_of
 
 _BATCH = 50  # draws in a task; fixed, so that no result can depend on the number of workers
 _BATCH_STEPS = 2_000_000  # of equity in a task, which makes the batch smaller on very long histories
@@ -62,19 +62,25 @@ class Scorer:
         targets = Targets(self._steps, weight_rows(holdings, draw, columns), equal_slices=False)
         return run_ledger(self._market.only(columns), targets, self._account)
 
-    def score(self, plan: Plan, draws: Array) -> Draws:
-        """The numbered `draws` of `plan`."""
+    def score(self, plan: Plan, draws: Array) -> Record:
+        """The numbered `draws` of `plan`: for each field of `Draws`, a row for each draw."""
         holdings = plan.draw(draws, self.history, self._account.max_exposure)
         curves = [self.curve(holdings, draw) for draw in range(len(draws))]
         curve = Curve(np.array([each.equity for each in curves]), np.array([each.traded for each in curves]))
-        scores = metrics(curve, self._periods, self._account.cash_rate) | {"correlation": self._correlation(holdings)}
-        returns, index = returns_of(curve.equity), pd.Index(draws, name="draw")
-        return Draws(
-            pd.DataFrame(scores, index),
-            pd.DataFrame(np.multiply.reduceat(1 + returns, self._years[1], axis=1) - 1, index, self._years[0]),
-            pd.DataFrame(self._volatility(returns, self._years[1]), index, self._years[0]),
-            pd.DataFrame(self._volatility(returns, self._quarters[1]), index, self._quarters[0]),
-        )
+        scores, returns = metrics(curve, self._periods, self._account.cash_rate), returns_of(curve.equity)
+        return {
+            "metrics": np.column_stack([*(scores[name] for name in METRIC_FORMATS), self._correlation(holdings)]),
+            "return_by_year": np.multiply.reduceat(1 + returns, self._years[1], axis=1) - 1,
+            "volatility_by_year": self._volatility(returns, self._years[1]),
+            "volatility_by_quarter": self._volatility(returns, self._quarters[1]),
+        }
+
+    def join(self, batches: Sequence[Record]) -> Draws:
+        """Draws from 1 on, from what `score` gave for each batch of them."""
+        columns = [[*METRIC_FORMATS, "correlation"], self._years[0], self._years[0], self._quarters[0]]
+        rows = [np.concatenate([batch[field.name] for batch in batches]) for field in fields(Draws)]
+        index = pd.RangeIndex(1, len(rows[0]) + 1, name="draw")
+        return Draws(*(pd.DataFrame(values, index, names) for values, names in zip(rows, columns)))
 
     def _volatility(self, returns: Array, starts: Array) -> Array:
         counts = np.diff(starts, append=returns.shape[1])
@@ -98,17 +104,15 @@ def _holding_spans(history: History, steps: Array) -> list[tuple[int, Array]]:
     return [(row, np.asfortranarray(unit_returns(returns))) for row, returns in zip(rows, spans)]
 
 
-def run_draws(scorer: Scorer, plans: Mapping[str, Plan], n_draws: int, holds_gil: bool) -> dict[str, Draws]:
+def run_draws(
+    scorer: Scorer, plans: Mapping[str, Plan], n_draws: int, journal: Journal, holds_gil: bool
+) -> dict[str, Draws]:
     """Draws 1 to `n_draws` of each plan, on the current workers. Draw 0 is the headline, and is not among them."""
     batches = np.split(np.arange(1, n_draws + 1), range(scorer.batch, n_draws, scorer.batch))
     tasks = [(name, batch) for name in plans for batch in batches]
-    parts = spread(partial(_score, scorer, plans), tasks, "Drawing portfolios", holds_gil=holds_gil)
-    by_method = {name: [vars(part) for (of, _), part in zip(tasks, parts) if of == name] for name in plans}
-    return {
-        name: Draws(**{field: pd.concat([part[field] for part in own]) for field in own[0]})
-        for name, own in by_method.items()
-    }
+    parts = journal.run("draws", partial(_score, scorer, plans), tasks, "Drawing portfolios", holds_gil=holds_gil)
+    return {name: scorer.join([part for (of, _), part in zip(tasks, parts) if of == name]) for name in plans}
 
 
-def _score(scorer: Scorer, plans: Mapping[str, Plan], task: tuple[str, Array]) -> Draws:
+def _score(scorer: Scorer, plans: Mapping[str, Plan], task: tuple[str, Array]) -> Record:
     return scorer.score(plans[task[0]], task[1])

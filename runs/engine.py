@@ -140,10 +140,3 @@ def _forget_finished_orders(strategy: Any) -> None:
     for by_id in strategy._trades.values():
         for trades in by_id.values():
             del trades[:-1]
-
-
-def returns_by_year(runs: Mapping[str, Run]) -> pd.DataFrame:
-    """Each run's return in each calendar year."""
-    returns = pd.DataFrame({name: run.returns for name, run in runs.items()})
-    years = pd.Series(returns.index).dt.year.to_numpy()
-    return pd.DataFrame((1 + returns).groupby(years).prod() - 1).rename_axis("year")

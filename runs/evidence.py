@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.parallel import spread
 from ..strategies.ledger import run_ledger
 from ..strategies.market import Targets
 from ..strategies.settings import MAX_COST_BPS
+from .journal import Journal, Record
 from .metrics import curve_sharpe
 
 if TYPE_CHECKING:  # runs that only rank a p-value need no backtrader
@@ -87,13 +87,14 @@ def break_even(engine: "Engine", strategy: Targets, benchmark: Targets) -> float
 
 
 def weigh_evidence(
-    engine: "Engine", shifted: Callable[[Array], Targets], shifts: Array, benchmark: Targets
+    engine: "Engine", shifted: Callable[[Array], Targets], shifts: Array, benchmark: Targets, journal: Journal
 ) -> Evidence:
     """Test a strategy whose targets, with each symbol's labels shifted by so many bars, `shifted` gives."""
     real = shifted(np.zeros(shifts.shape[1], int))
-    placebos = np.array(spread(partial(_placebo, replace(engine, prices={}), shifted), shifts, "Running placebos"))
+    placebo = partial(_placebo, replace(engine, prices={}), shifted)
+    placebos = np.array([each["sharpe"] for each in journal.run("placebo", placebo, list(shifts), "Running placebos")])
     return Evidence(rank_p_value(ledger_sharpe(engine, real), placebos), break_even(engine, real, benchmark), placebos)
 
 
-def _placebo(engine: "Engine", shifted: Callable[[Array], Targets], shifts: Array) -> float:
-    return ledger_sharpe(engine, shifted(shifts))
+def _placebo(engine: "Engine", shifted: Callable[[Array], Targets], shifts: Array) -> Record:
+    return {"sharpe": np.array(ledger_sharpe(engine, shifted(shifts)))}

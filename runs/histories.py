@@ -16,7 +16,7 @@ from ..data.timing import bar_days, day_numbers
 from ..indicators.pattern_settings import WindowSettings
 from ..indicators.windows import candles_of, cut_windows, forward_returns, label_windows
 
-_LONGEST_PAUSE = (21, 5)  # days, and bars: a pause longer than both is a hole in the history
+_LONGEST_PAUSE = (21, 5)  # days, and bars: no window spans a pause that is longer than both
 _TASK = 20_000  # windows
 _SAME_BARS = 1.5  # the ratio of two bar lengths within which they count as one
 
@@ -31,7 +31,7 @@ class Nearest(NamedTuple):
 
 
 @dataclass(frozen=True)
-class History:
+class SymbolBars:
     """One symbol's `candles`, of shape (bars, 4), with their dates as stamps and as day numbers."""
 
     dates: pd.Index
@@ -71,7 +71,7 @@ class History:
 
 def read_histories(
     prices: Mapping[str, pd.DataFrame], settings: WindowSettings
-) -> tuple[dict[str, History], list[str]]:
+) -> tuple[dict[str, SymbolBars], list[str]]:
     """The symbols that fill a window, and notes on those that do not and on holes."""
     histories, notes = {}, []
     for symbol, bars in prices.items():
@@ -79,7 +79,7 @@ def read_histories(
             notes.append(f"{symbol}: skipped, since its {len(bars):,} bars do not fill a window of {settings.length}.")
             continue
         candles = np.array(candles_of(bars, symbol, settings), float, order="C")
-        histories[symbol] = history = History(bars.index, day_numbers(bars.index), candles)
+        histories[symbol] = history = SymbolBars(bars.index, day_numbers(bars.index), candles)
         if holes := history.holes[-1]:
             notes.append(f"{symbol}: windows and returns that span a pause of weeks ({holes:,} found) are not used.")
     if not histories:
@@ -87,7 +87,7 @@ def read_histories(
     return histories, notes
 
 
-def require_bar_length(histories: Mapping[str, History], days: float, owner: str) -> None:
+def require_bar_length(histories: Mapping[str, SymbolBars], days: float, owner: str) -> None:
     """Refuse to compare bars of one length with those of another, on which returns mean something else."""
     for symbol, history in histories.items():
         if not days / _SAME_BARS < history.bar_days < days * _SAME_BARS:
@@ -101,7 +101,7 @@ def list_windows(ends: Ends) -> tuple[Array, Array]:
     return np.repeat(np.arange(len(ends)), [len(rows) for rows in ends.values()]), np.concatenate(list(ends.values()))
 
 
-def stack_windows(histories: Mapping[str, History], ends: Ends, settings: WindowSettings) -> Array:
+def stack_windows(histories: Mapping[str, SymbolBars], ends: Ends, settings: WindowSettings) -> Array:
     """All symbols' windows at their `ends`, in one array."""
     stack = np.empty((sum(map(len, ends.values())), settings.length, settings.n_channels), np.float32)
     start = 0
@@ -112,7 +112,7 @@ def stack_windows(histories: Mapping[str, History], ends: Ends, settings: Window
 
 
 def label_histories(
-    histories: Mapping[str, History], ends: Ends, centroids: Array, settings: WindowSettings
+    histories: Mapping[str, SymbolBars], ends: Ends, centroids: Array, settings: WindowSettings
 ) -> dict[str, Nearest]:
     """Each symbol's windows matched to `centroids`, on all workers."""
     tasks = [(symbol, rows[at : at + _TASK]) for symbol, rows in ends.items() for at in range(0, len(rows), _TASK)]

@@ -5,13 +5,14 @@ import json
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from ..base.arrays import Array
 from ..base.errors import KbarsError
@@ -19,6 +20,7 @@ from ..base.files import cache_folder, load_arrays, save_arrays
 from ..base.parallel import as_finished
 from ..base.progress import announce
 from ..base.version import code_version
+from .result import describe_data
 
 Record: TypeAlias = dict[str, Array]
 
@@ -28,10 +30,18 @@ _KEPT_DAYS = 30
 _CODE = code_version()  # of what was imported, even if the files change later
 
 
-def journal_key(facts: Any) -> str | None:
-    """A name for `facts` and this code. None if they hold a function or an object, whose meaning may change unseen."""
+def journal_key(settings: Any, prices: Mapping[str, pd.DataFrame], inputs: Mapping[str, Any] = {}) -> str | None:
+    """A name for a run of this code on these `prices` and any other `inputs`, such as tables of fundamentals.
+
+    None if the `settings` hold a function or an object, whose meaning may change unseen.
+    """
+    facts = [settings, describe_data(prices)["sha256"], _CODE, _library_versions()]
+    if inputs:
+        import joblib
+
+        facts.append(joblib.hash(dict(inputs)))
     try:
-        text = json.dumps([facts, _CODE, _library_versions()], default=np.generic.item)
+        text = json.dumps(facts, default=np.generic.item)
     except TypeError:
         return None
     return hashlib.sha256(text.encode()).hexdigest()[:32]

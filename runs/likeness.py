@@ -1,6 +1,7 @@
 """The past windows that are nearest to a given one, and what followed them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -9,12 +10,12 @@ import pandas as pd
 
 from ..base.arrays import Array
 from ..base.errors import KbarsError
-from ..data.load import load_prices
 from ..data.prices import Prices
+from ..data.span import parse_span
 from ..data.timing import format_date
-from ..indicators.pattern_settings import StudySettings
+from ..indicators.pattern_settings import PatternStudySettings
 from ..indicators.windows import cut_windows
-from .histories import Ends, History, join_nearest, label_histories, list_windows, require_bar_length
+from .histories import Ends, SymbolBars, join_nearest, label_histories, list_windows, require_bar_length
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Likeness:
 
 
 def find_alike(
-    prices: Prices, histories: Mapping[str, History], like: str, count: int, settings: StudySettings
+    prices: Prices, histories: Mapping[str, SymbolBars], like: str, count: int, settings: PatternStudySettings
 ) -> Likeness:
     """Search all symbols' earlier windows. No two matches of one overlap: a near window's neighbours are near too."""
     symbol, end = _locate(prices, histories, like, settings.length)
@@ -86,7 +87,7 @@ def find_alike(
     )
 
 
-def _locate(prices: Prices, histories: Mapping[str, History], like: str, length: int) -> tuple[str, int]:
+def _locate(prices: Prices, histories: Mapping[str, SymbolBars], like: str, length: int) -> tuple[str, int]:
     """The symbol that `like` names, and the row of its last bar up to the date. Either may hold colons."""
     named = [name for name in histories if f"{like}:".upper().startswith(f"{name}:".upper())]
     if not named:
@@ -97,17 +98,20 @@ def _locate(prices: Prices, histories: Mapping[str, History], like: str, length:
         )
     symbol = max(named, key=lambda name: (len(name), like.startswith(name)))
     date, history = like[len(symbol) + 1 :] or None, histories[symbol]
-    try:
-        rows = len(load_prices(prices.only([symbol]), end=date)[symbol])
-    except KbarsError as error:
+    rows = 0
+    with suppress(KbarsError):  # not a date
+        rows = len(parse_span(None, date).cut(prices[symbol]))
+    if not rows:
         first = format_date(history.dates[length - 1])
-        raise KbarsError(f"like needs a date from {first} on, as in {symbol}:{first}, not {date!r}.") from error
+        raise KbarsError(f"like needs a date from {first} on, as in {symbol}:{first}, not {date!r}.")
     if rows < length or not len(history.ends(length, rows - length, rows)):
         raise KbarsError(f"{symbol} has no {length} bars in a row that end on {format_date(history.dates[rows - 1])}.")
     return symbol, rows - 1
 
 
-def _earlier_windows(histories: Mapping[str, History], own: History, end: int, settings: StudySettings) -> Ends:
+def _earlier_windows(
+    histories: Mapping[str, SymbolBars], own: SymbolBars, end: int, settings: PatternStudySettings
+) -> Ends:
     """Those that ended before the one at row `end` of `own` began, and whose outcomes were known when it ended."""
     ends, longest = {}, settings.horizons[-1]
     for symbol, history in histories.items():

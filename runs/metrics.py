@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from ..base.arrays import Array
-from ..data.timing import day_numbers, holes, periods_per_year
 from ..strategies.ledger import Curve
 from ..strategies.settings import Account
 
@@ -16,18 +15,6 @@ METRIC_FORMATS = {
     "max_drawdown": ".1%",
     "turnover": ",.1f",
 }
-
-
-def scored_periods(dates: pd.Index, first: int = 0) -> float:
-    """The periods per year by which to score an account from `dates[first]` on.
-
-    Money is tied up across a hole in the dates too. Where there is one, this is the bars over the years that passed,
-    so that every yearly figure is of elapsed time.
-    """
-    steps = np.diff(day_numbers(dates))
-    if holes(steps)[first:].any():
-        return 365.25 / float(steps[first:].mean())
-    return periods_per_year(dates)
 
 
 def returns_of(equity: Array) -> Array:
@@ -76,3 +63,9 @@ def metrics(curve: Curve, periods_per_year: float, cash_rate: float = 0.0) -> di
         "max_drawdown": drawdown(returns).min(axis=-1),
         "turnover": (curve.traded[..., 1:] / np.where(before > 0, before, np.inf)).sum(axis=-1) / years,
     }
+
+
+def returns_by_year(returns: pd.DataFrame) -> pd.DataFrame:
+    """Each column of dated returns, compounded over each calendar year."""
+    years = pd.Series(returns.index).dt.year.to_numpy()
+    return pd.DataFrame((1 + returns).groupby(years).prod() - 1).rename_axis("year")

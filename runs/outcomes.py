@@ -17,7 +17,7 @@ from ..base.arrays import Array
 from ..indicators.pattern_model import OUTCOME_COLUMNS
 from ..indicators.windows import separate_occurrences
 from .evidence import SIGNIFICANCE
-from .histories import Ends, History, Nearest
+from .histories import Ends, Nearest, SymbolBars
 
 OUTCOME_FORMATS = {
     "cluster": "d",
@@ -46,7 +46,7 @@ class Outcomes(NamedTuple):
 
 
 def gather_outcomes(
-    histories: Mapping[str, History], ends: Ends, nearest: Mapping[str, Nearest], horizon: int
+    histories: Mapping[str, SymbolBars], ends: Ends, nearest: Mapping[str, Nearest], horizon: int
 ) -> Outcomes:
     """What followed all symbols' windows over `horizon` bars."""
     columns, last_days = [], []

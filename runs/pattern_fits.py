@@ -15,8 +15,8 @@ from ..clustering.choice import elbow
 from ..clustering.dtw import dtw_distances
 from ..data.noise import flip_signs
 from ..indicators.pattern_model import PERCENTILES, PatternModel
-from ..indicators.pattern_settings import StudySettings
-from .histories import Ends, History, join_nearest, label_histories, list_windows, read_histories, stack_windows
+from ..indicators.pattern_settings import PatternStudySettings
+from .histories import Ends, SymbolBars, join_nearest, label_histories, list_windows, read_histories, stack_windows
 from .outcomes import gather_outcomes, judge_outcomes
 from .pattern_periods import Periods
 
@@ -52,7 +52,9 @@ class NoiseControl(NamedTuple):
     limit: float
 
 
-def fit_model(histories: Mapping[str, History], periods: Periods, settings: StudySettings, jobs: int | None) -> Fitted:
+def fit_model(
+    histories: Mapping[str, SymbolBars], periods: Periods, settings: PatternStudySettings, jobs: int | None
+) -> Fitted:
     """Cluster the training windows, and measure what followed each cluster in the test period."""
     if settings.n_clusters == "elbow":
         settings = replace(settings, n_clusters=find_elbow(histories, periods.train, settings)[0])
@@ -75,7 +77,9 @@ def fit_model(histories: Mapping[str, History], periods: Periods, settings: Stud
     return Fitted(model, fit.labels, tested.labels, fit.inertia)
 
 
-def find_elbow(histories: Mapping[str, History], ends: Ends, settings: StudySettings) -> tuple[int, pd.Series]:
+def find_elbow(
+    histories: Mapping[str, SymbolBars], ends: Ends, settings: PatternStudySettings
+) -> tuple[int, pd.Series]:
     """The k at the bend, and the curve of mean squared distance by k, on a sample of the windows."""
     owners, rows = list_windows(ends)
     drawn = np.sort(np.random.default_rng(settings.seed).permutation(len(rows))[:ELBOW_SAMPLE])
@@ -107,7 +111,7 @@ def fit_noise(
     return NoiseControl(noise[real.argmin(axis=1)], real.min(axis=1), limit)
 
 
-def _fit_centroids(windows: Array, settings: StudySettings, jobs: int | None, draw: int) -> SeriesFit:
+def _fit_centroids(windows: Array, settings: PatternStudySettings, jobs: int | None, draw: int) -> SeriesFit:
     """The best of `restarts` fits, ordered from the most falling to the most rising. Draw 0 is of the real bars."""
     series, k, band = as_series(windows), int(settings.n_clusters), band_width(settings.band)
     progress = f"Clustering noise, {draw} of 2" if draw else "Clustering patterns"

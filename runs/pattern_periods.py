@@ -1,17 +1,18 @@
 """Divide all symbols' windows at one date, into those that are fitted and those that test the fit."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..base.errors import KbarsError
-from ..data.load import DateLike, load_prices
 from ..data.prices import Prices
+from ..data.span import DateLike, parse_span
 from ..data.timing import format_date
-from ..indicators.pattern_settings import StudySettings
-from .histories import Ends, History, require_bar_length
+from ..indicators.pattern_settings import PatternStudySettings
+from .histories import Ends, SymbolBars, require_bar_length
 
 MAX_WINDOW_VALUES = 10**9  # the training windows then take 4 GB, and twice that while they are fitted
 
@@ -25,7 +26,7 @@ class Periods(NamedTuple):
 
 
 def split_periods(
-    prices: Prices, histories: Mapping[str, History], split: DateLike, settings: StudySettings
+    prices: Prices, histories: Mapping[str, SymbolBars], split: DateLike, settings: PatternStudySettings
 ) -> Periods:
     """Split at the last bar up to the date `split`, or without one by `test_share`."""
     first = next(iter(histories))
@@ -44,15 +45,15 @@ def split_periods(
 
 def _last_training_date(prices: Prices, split: DateLike, test_share: float) -> pd.Timestamp:
     if split is not None:
-        try:
-            return max(bars.index[-1] for bars in load_prices(prices, end=split).values())
-        except KbarsError as error:
-            raise KbarsError(f"split must be a date after the first bar, such as 2015-12-31, not {split!r}.") from error
+        with suppress(ValueError):  # not a date, or one before every bar
+            span = parse_span(None, split)
+            return max(early.index[-1] for bars in prices.values() if len(early := span.cut(bars)))
+        raise KbarsError(f"split must be a date after the first bar, such as 2015-12-31, not {split!r}.")
     dates = np.sort(np.concatenate([bars.index.to_numpy("datetime64[us]") for bars in prices.values()]))
     return pd.to_datetime(dates[int((1 - test_share) * (len(dates) - 1))])
 
 
-def _require_windows(periods: Periods, settings: StudySettings) -> None:
+def _require_windows(periods: Periods, settings: PatternStudySettings) -> None:
     count, date = sum(map(len, periods.train.values())), format_date(periods.train_end)
     if count < (wanted := 1 if settings.n_clusters == "elbow" else int(settings.n_clusters)):
         raise KbarsError(

@@ -14,9 +14,9 @@ from ..data.load import DateLike, Source, load_prices
 from ..data.prices import Prices, name_symbols
 from ..data.timing import format_date
 from ..indicators.pattern_model import PatternModel
-from ..indicators.pattern_settings import DEFAULT_SAMPLES, StudySettings
+from ..indicators.pattern_settings import DEFAULT_SAMPLES, PatternStudySettings
 from .evidence import SIGNIFICANCE
-from .histories import Ends, History, list_windows, read_histories
+from .histories import Ends, SymbolBars, list_windows, read_histories
 from .outcomes import FEWEST_OCCURRENCES, OUTCOME_FORMATS
 from .pattern_fits import Fitted, NoiseControl, find_elbow, fit_model, fit_noise
 from .pattern_periods import split_periods
@@ -142,9 +142,9 @@ def pattern_study(
     jobs : int, optional
         How many cores to use. By default, all.
     **settings
-        Any field of `StudySettings`, such as `n_clusters`, `length` or `horizons`.
+        Any field of `PatternStudySettings`, such as `n_clusters`, `length` or `horizons`.
     """
-    (chosen,) = split_settings(settings, StudySettings)
+    (chosen,) = split_settings(settings, PatternStudySettings)
     loaded = load_prices(source, start, end)
     histories, notes = read_histories(loaded, chosen)
     prices = loaded.only(histories)
@@ -175,7 +175,7 @@ def _describe_clusters(fitted: Fitted, noise: NoiseControl | None) -> pd.DataFra
     return clusters.assign(noise_distance=noise.distances, like_noise=noise.distances <= noise.limit)
 
 
-def _draw_members(histories: Mapping[str, History], ends: Ends, labels: Array, seed: int) -> pd.DataFrame:
+def _draw_members(histories: Mapping[str, SymbolBars], ends: Ends, labels: Array, seed: int) -> pd.DataFrame:
     owners, rows = list_windows(ends)
     every = pd.DataFrame({"cluster": labels, "symbol": owners, "row": rows})
     drawn = every.sample(frac=1, random_state=seed).groupby("cluster").head(_MEMBERS).set_index("cluster")

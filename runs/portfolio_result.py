@@ -10,7 +10,7 @@ from ..data.timing import format_date
 from .diversification import Comparison, diversification_verdict, earnings_verdict, sharpe_rank
 from .draws import Draws
 from .engine import Run
-from .metrics import METRIC_FORMATS
+from .metrics import METRIC_FORMATS, returns_by_year
 from .result import Result, Table, Verdict, describe_data
 
 RUN_NAMES = {"portfolio": "Portfolio", "equal_weight": "Equal-weighted universe"}
@@ -64,10 +64,8 @@ class PortfolioStudy(Result):
     @property
     def by_year(self) -> pd.DataFrame:
         """The return in each calendar year of both accounts, and of each method's median draw."""
-        returns = self.returns
-        years = pd.DataFrame((1 + returns).groupby(pd.Series(returns.index).dt.year.to_numpy()).prod() - 1)
         medians = {name: each.return_by_year.median() for name, each in self.draws.items()}
-        return years.assign(**medians).rename_axis("year")
+        return returns_by_year(self.returns).assign(**medians)
 
     @property
     def title(self) -> str:

@@ -14,7 +14,7 @@ from ..base.progress import announce
 from ..base.settings import split_settings
 from ..data.load import DateLike, Source, load_prices
 from ..data.prices import Prices, name_symbols
-from ..data.timing import format_date
+from ..data.timing import format_date, scored_periods
 from ..portfolio.coverage import coverage, survivorship_notes
 from ..portfolio.facts import Facts
 from ..portfolio.grouping import unknown_exclusions
@@ -29,7 +29,8 @@ from ..strategies.settings import Account
 from .diversification import compare
 from .draws import Scorer, history_of, run_draws
 from .engine import Engine, Run
-from .metrics import metrics, scored_periods
+from .journal import Journal, journal_key
+from .metrics import metrics
 from .portfolio_result import PortfolioStudy
 
 
@@ -87,7 +88,9 @@ def portfolio_study(
             announce(f"The optimiser is fitted up to {fits:,} times. Fewer draws is sooner.")
         periods = scored_periods(market.dates, int(plan.steps[0]))
         by_lot = plans | {chosen.method: plan.by_lot()}
-        drawn = run_draws(Scorer(market, account, plan.steps, periods), by_lot, draws, chosen.optimised)
+        asked = ["portfolio", vars(chosen), asdict(account), draws]
+        with Journal(journal_key(asked, prices, inputs | {"sectors": plans.get("sector")})) as journal:
+            drawn = run_draws(Scorer(market, account, plan.steps, periods), by_lot, draws, journal, chosen.optimised)
 
     headline = plan.draw(np.zeros(1), history, account.max_exposure)
     targets = Targets(plan.steps, weight_rows(headline, 0, np.arange(len(prices))), equal_slices=False)

@@ -18,9 +18,9 @@ from ..data.load import DateLike, Source, load_prices
 from ..data.prices import Prices, name_symbols
 from ..data.timing import format_date
 from ..indicators.pattern_model import PatternModel
-from ..indicators.pattern_settings import DEFAULT_SAMPLES, MAX_NEIGHBOURS, NEIGHBOURS, RANKINGS, StudySettings
+from ..indicators.pattern_settings import DEFAULT_SAMPLES, MAX_NEIGHBOURS, NEIGHBOURS, RANKINGS, PatternStudySettings
 from .evidence import SIGNIFICANCE
-from .histories import History, read_histories, require_bar_length, stack_windows
+from .histories import SymbolBars, read_histories, require_bar_length, stack_windows
 from .likeness import Likeness, find_alike
 from .outcomes import OUTCOME_FORMATS
 from .pattern_fits import fit_model
@@ -55,7 +55,7 @@ class ScanResult(Result):
     horizon: int
     model: PatternModel | None
     like: Likeness | None
-    settings: StudySettings
+    settings: PatternStudySettings
     prices: Prices
     notes: list[str]
 
@@ -151,7 +151,7 @@ def scan(
     jobs : int, optional
         How many cores to use. By default, all.
     **settings
-        Any field of `StudySettings`. With a `model`, its own are used.
+        Any field of `PatternStudySettings`. With a `model`, its own are used.
     """
     require_choice("rank", rank, RANKINGS)
     if top is not None:
@@ -202,8 +202,8 @@ def _rank(matches: pd.DataFrame, rank: str, clusters: Sequence[int]) -> Array:
     return ranked.index[ranked["cluster"].isin(clusters) | (not len(clusters))].to_numpy()
 
 
-def _settings(model: PatternModel | None, given: Mapping[str, Any]) -> StudySettings:
-    (chosen,) = split_settings(given, StudySettings)
+def _settings(model: PatternModel | None, given: Mapping[str, Any]) -> PatternStudySettings:
+    (chosen,) = split_settings(given, PatternStudySettings)
     if model is None:
         return chosen
     for name in given.keys() - {"seed"}:
@@ -212,7 +212,7 @@ def _settings(model: PatternModel | None, given: Mapping[str, Any]) -> StudySett
     return model.settings
 
 
-def _model_notes(histories: Mapping[str, History], model: PatternModel) -> list[str]:
+def _model_notes(histories: Mapping[str, SymbolBars], model: PatternModel) -> list[str]:
     """Where the model's record is of other dates or other symbols than these."""
     notes, test_end = [], format_date(model.test_end)
     if max(history.dates[-1] for history in histories.values()) < model.test_end:
@@ -231,7 +231,7 @@ def _model_notes(histories: Mapping[str, History], model: PatternModel) -> list[
 
 
 def _match_latest(
-    histories: Mapping[str, History], model: PatternModel, horizon: int
+    histories: Mapping[str, SymbolBars], model: PatternModel, horizon: int
 ) -> tuple[pd.DataFrame, Array, list[str]]:
     """Each symbol's row of `ScanResult.matches`, its window, and notes on those that are skipped or not current."""
     settings, ends, current, notes = model.settings, {}, [], []

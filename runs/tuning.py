@@ -12,15 +12,16 @@ from ..base.arrays import Array
 from ..base.errors import KbarsError
 from ..base.parallel import spread
 from ..data.prices import name_symbols
+from ..data.timing import scored_periods
 from ..strategies.market import Targets
 from .folds import Folds
 from .grid import Grid, distinct
 from .journal import Journal, Record
-from .metrics import METRIC_FORMATS, interest_rates, metrics, returns_of, scored_periods
+from .metrics import METRIC_FORMATS, interest_rates, metrics, returns_of
 from .search import Basket, Family, Placebo, Setting
 from .selection import Selector
 
-RUNS = ("strategy", "untuned", "control", "buy_and_hold")
+RUNS = ("strategy", "untuned", "no_clusters", "buy_and_hold")
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Models:
     """One fitted model for each group of settings that can share it."""
 
     def __init__(self, family: Family, basket: Basket, settings: Sequence[Setting]) -> None:
-        self._family, self._universe = family, basket
+        self._family, self._basket = family, basket
         self._keys = distinct(map(self._key, settings))
         keys = list(map(self._key, settings))
         firsts = [settings[keys.index(key)] for key in self._keys]
@@ -70,7 +71,7 @@ class Models:
 
     def targets(self, places: Sequence[int], placebo: Placebo | None = None) -> list[Targets]:
         """What each of these settings holds."""
-        return [self._family.targets(self._universe, self.model(n), self.settings[n], placebo) for n in places]
+        return [self._family.targets(self._basket, self.model(n), self.settings[n], placebo) for n in places]
 
 
 def warm_step(family: Family, grid: Grid, basket: Basket) -> int:
@@ -150,7 +151,7 @@ def _real_search(
     joined = {
         "strategy": selector.join(candidates, choices),
         "untuned": selector.hold(candidates[untuned]),
-        "control": selector.search(models.targets(controls), plain_control),
+        "no_clusters": selector.search(models.targets(controls), plain_control),
         "buy_and_hold": selector.hold(benchmark),
     }
     joined = {name: _changes_only(targets) for name, targets in joined.items()}

@@ -70,7 +70,7 @@ class WalkForwardResult(Result):
     run : Run
         The joined test spans as backtrader traded them.
     metrics, equity, returns : DataFrame
-        For that run as `strategy`, and from the ledger for `untuned`, `control` and `buy_and_hold`.
+        For that run as `strategy`, and from the ledger for `untuned`, `no_clusters` and `buy_and_hold`.
     folds : DataFrame
         Each fold's dates, the `setting` that most symbols chose, their `share`, and the mean Sharpe ratio
         of the choices in training and in test. A `setting` is a place in `grid.settings` and `by_setting`.
@@ -131,7 +131,7 @@ class WalkForwardResult(Result):
             return Check(name, f"{value:.3f}", needs, value <= limit if at_most else value >= limit)
 
         return {
-            **{run: against(run) for run in ("buy_and_hold", "control", "untuned")},
+            **{run: against(run) for run in ("buy_and_hold", "no_clusters", "untuned")},
             "p_value": bounded(f"p-value against {self.family.placebo_name}", evidence.p_value, SIGNIFICANCE),
             "deflated_sharpe": bounded("Deflated Sharpe ratio", evidence.deflated_sharpe, 1 - SIGNIFICANCE, False),
             "spa": bounded("SPA p-value", evidence.spa_p_value, SIGNIFICANCE),
@@ -154,8 +154,8 @@ class WalkForwardResult(Result):
         sharpes, names, placebos = self.metrics["sharpe"], self.run_names, len(self.evidence.placebo_sharpes)
         earned = (
             f"Out of sample and after costs its Sharpe ratio was {sharpes['strategy']:.2f}, against "
-            f"{sharpes['buy_and_hold']:.2f} for “{names['buy_and_hold']}” and {sharpes['control']:.2f} for "
-            f"“{names['control']}”."
+            f"{sharpes['buy_and_hold']:.2f} for “{names['buy_and_hold']}” and {sharpes['no_clusters']:.2f} for "
+            f"“{names['no_clusters']}”."
         )
         if (p_value := self.evidence.p_value) is None:
             return Verdict(question, "Unknown", f"Only {placebos} placebos were run, and the test needs 19. {earned}")
@@ -163,7 +163,7 @@ class WalkForwardResult(Result):
         luck = f"{matched:,} of {placebos:,} searches with {self.family.placebo_name} did as well (p = {p_value:.3f})"
         if not checks["p_value"].passed:
             return Verdict(question, "No", f"{luck}, so there is no sign that the clusters earned anything. {earned}")
-        if not checks["control"].passed:
+        if not checks["no_clusters"].passed:
             return Verdict(question, "No", f"Only {luck}, but the same search did as well without clusters. {earned}")
         doubts = {
             "it did not beat the benchmark": not checks["buy_and_hold"].passed,

@@ -16,7 +16,7 @@ from ..base.parallel import workers
 from ..base.settings import split_settings
 from ..data.load import DateLike, Source, load_prices
 from ..data.prices import Prices, name_symbols
-from ..data.timing import format_date
+from ..data.timing import format_date, scored_periods
 from ..strategies.ledger import run_ledger
 from ..strategies.market import Market
 from ..strategies.settings import Account
@@ -25,10 +25,9 @@ from .evidence import LEAST_SHIFT, draw_shifts, rank_p_value
 from .folds import plan_folds
 from .grid import Grid
 from .journal import Journal, Record, journal_key
-from .metrics import interest_rates, metrics, returns_of, scored_periods
+from .metrics import interest_rates, metrics, returns_of
 from .overfitting import active_returns, deflated_sharpe, lead_p_value, overfitting_probability, spa_p_value
 from .pooling import Pool
-from .result import describe_data
 from .search import Basket, Family, find_family
 from .settings import STRATEGY, WalkSettings
 from .tuning import RUNS, SearchPlan, tune, warm_step
@@ -98,10 +97,8 @@ class _Job:
     inputs: Mapping[str, Any]
 
     def key(self, prices: Prices) -> str | None:
-        from joblib import hash as hash_object
-
         asked = [self.family.name, self.grid.settings, self.grid.untuned, asdict(self.walk), asdict(self.account)]
-        return journal_key([*asked, describe_data(prices)["sha256"], hash_object(dict(self.inputs))])
+        return journal_key(asked, prices, self.inputs)
 
     def basket(self, prices: Prices) -> Basket:
         return Basket(prices, Market.from_prices(prices), self.account, self.inputs)

@@ -12,10 +12,10 @@ import pandas as pd
 from ..base.arrays import Array
 from ..base.errors import KbarsError
 from ..base.settings import split_settings
-from ..data.timing import dates_of
+from ..data.timing import YEAR_DAYS, dates_of
 from ..indicators.rolling import FollowOn
 from ..indicators.settings import CandleSettings
-from ..portfolio.history import YEAR_DAYS, History
+from ..portfolio.history import History
 from ..portfolio.rebalancing import Rebalance, Screen, cluster_universe, period_of
 from ..portfolio.settings import PortfolioSettings
 from .settings import RuleSettings

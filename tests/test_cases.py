@@ -36,3 +36,16 @@ def test_after_200_idle_days_console_json_and_tear_sheet_give_the_same_dates_and
     for name in ("strategy", "buy_and_hold"):
         total = summary[name]["total_return"]
         assert f"{total:.1%}" in console and f"{total:.2%}" in sheet
+
+
+def test_appended_rows_change_no_earlier_label_forecast_or_order(tmp_path):
+    bars, settings = simulated(400, edge=-0.3), {"window": 60, "rule": "long-short", "threshold_bps": 0, "placebos": 0}
+    early, whole = (backtest(save({"A": bars.iloc[:n]}, tmp_path / f"{n}.csv"), **settings) for n in (300, 400))
+    assert len(early.fills) > 10
+    assert early.fills.equals(whole.fills.loc[: bars.index[299]])
+    assert early.decisions.equals(whole.decisions.loc[: bars.index[299]])
+
+
+def test_slow_swings_in_drift_earn_the_clusters_no_verdict():
+    results = [backtest(simulated(1200, seed=seed, drift_swing=0.4), placebos=39) for seed in range(12)]
+    assert [result.verdicts[1].answer for result in results].count("Yes") <= 2  # at 5%, more comes one time in 50

@@ -98,7 +98,7 @@ KEPT = {
 @pytest.mark.parametrize("kind", KEPT)
 def test_a_jump_without_full_evidence_is_kept_and_doubted(kind):
     prices = assert_read_as(KEPT[kind], KEPT[kind])
-    assert DAY in prices.doubts[0]
+    assert any(DAY in doubt and "jumped" in doubt for doubt in prices.doubts)
     assert load_prices(prices["DATA"]).doubts == load_prices(prices).doubts == prices.doubts
     assert not load_prices(KEPT[kind], start=TRUE.index[70]).doubts
 

@@ -6,7 +6,7 @@ from harness import simulated, with_stale_opens
 
 from kbars.data import load_prices, periods_per_year
 from kbars.data.fills import fill_prices
-from kbars.data.timing import day_numbers
+from kbars.data.timing import day_numbers, scored_periods
 
 HOURS = pd.date_range("2020-01-06", periods=24 * 70, freq="h")
 
@@ -40,15 +40,24 @@ def test_stale_opens_fill_at_the_close_as_the_twin_says():
     assert fills.loc["2014":].equals(bars.loc["2014":, "open"])
 
 
-@pytest.mark.parametrize("frequency", ["D", "h", "W-MON", "W-SUN", "MS"])
+@pytest.mark.parametrize("frequency", ["D", "h"])
 def test_a_market_that_never_shuts_keeps_its_opens(frequency):
     bars = with_stale_opens(simulated(frequency=frequency))
     np.testing.assert_array_equal(fills_of(bars), bars["open"])
 
 
-def test_weekly_bars_that_end_on_fridays_did_shut():
-    bars = with_stale_opens(simulated(frequency="W-FRI"))
+@pytest.mark.parametrize("frequency", ["W-MON", "W-FRI", "W-SUN", "MS"])
+def test_slow_bars_never_fill_at_the_close_that_decided(frequency):
+    bars = with_stale_opens(simulated(frequency=frequency))
     np.testing.assert_array_equal(fills_of(bars)[20:], bars["close"].iloc[20:])
+
+
+def test_a_hole_leaves_the_length_of_a_bar_alone_but_counts_as_elapsed_time():
+    fortnights = pd.date_range("2000-01-07", periods=300, freq="14D")
+    assert scored_periods(fortnights.delete(range(10, 100)), 20) == pytest.approx(365.25 / 14)
+    days = pd.bdate_range("2010-01-01", "2019-12-31")
+    assert scored_periods(days) == 252
+    assert scored_periods(days[days.month != 8]) == pytest.approx((days.month != 8).sum() / 10, rel=1e-3)
 
 
 def test_nearly_stale_opens_are_not_traded_unless_the_market_moves_over_weekends():

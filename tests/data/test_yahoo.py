@@ -144,6 +144,13 @@ def test_bad_symbols_sink_no_others(yahoo):
     assert "errors" in reasons["SICK"] and "no such data" in reasons["BARE"] and "not spelt" in reasons["../../X"]
 
 
+def test_an_unknown_symbol_is_asked_for_again(yahoo):
+    with pytest.raises(KbarsError, match="does not know"):
+        read_yahoo(["NEW"])
+    yahoo.add("NEW")
+    assert len(read_yahoo(["NEW"])[0]["NEW"]) == 60
+
+
 @pytest.mark.parametrize("fault", [429, Unreachable("down")])
 def test_yahoo_is_left_alone_once_it_stops_answering(yahoo, fault):
     yahoo.every_request = fault

@@ -77,6 +77,22 @@ def test_next_waits_for_the_first_label_after_a_resume_or_a_late_feature(tmp_pat
     assert labels(bars, **late) == label_bars(bars, **late)["label"].dropna().tolist()
 
 
+@both_paths
+def test_an_average_of_a_resumed_indicator_starts_after_the_bars_passed_over(tmp_path, runonce):
+    class Smoothed(bt.Strategy):
+        def __init__(self):
+            self.mean, self.seen = bt.ind.EMA(FollowOn(state=tmp_path / "state").expected_return, period=5), []
+
+        def next(self):
+            self.seen.append(self.mean[0])
+
+    bars, model = simulated(), CandleModel(**SMALL)
+    model.update(bars.iloc[:150])
+    model.save(tmp_path / "state")
+    seen = run({"A": bars.iloc[140:]}, Smoothed, runonce=runonce)[0].seen
+    assert len(seen) == 146 and np.isfinite(seen).all()
+
+
 def test_a_run_too_short_for_any_label_says_so():
     with pytest.warns(UserWarning, match="needs 500 bars, and no feed has over 300"):
         run({"A": simulated()}, Holder, {"indicator": FollowOn})

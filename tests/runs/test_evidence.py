@@ -8,6 +8,7 @@ from kbars.indicators import CandleSettings
 from kbars.runs import backtest
 from kbars.runs.engine import Engine
 from kbars.runs.evidence import draw_shifts, weigh_evidence
+from kbars.runs.journal import Journal
 from kbars.runs.verdicts import against_buy_and_hold, against_luck
 from kbars.strategies import Account, Market, RuleSettings
 from kbars.strategies.forecasts import Forecasts
@@ -22,7 +23,7 @@ def p_value(bars, seed):
     def shifted(shift):
         return slices.targets([forecasts.weights(RuleSettings(), shift[0])])
 
-    return weigh_evidence(Engine({}, market, Account(), 499, 252), shifted, shifts, shifted([0])).p_value
+    return weigh_evidence(Engine({}, market, Account(), 499, 252), shifted, shifts, shifted([0]), Journal()).p_value
 
 
 def test_the_short_cut_is_what_backtest_reports():

@@ -30,7 +30,8 @@ def twin_of(prices, settings, **inputs):
     history = History.from_prices(prices)
     plan = make_plans(history, Screen(market.symbols, chosen, **inputs), {"own": chosen})["own"]
     scorer = Scorer(market, account, plan.steps, 252)
-    return scorer.curve(plan.draw(np.zeros(1), history, account.max_exposure), 0), scorer.score(plan, np.zeros(1, int))
+    scores = scorer.join([scorer.score(plan, np.zeros(1, int))])
+    return scorer.curve(plan.draw(np.zeros(1), history, account.max_exposure), 0), scores
 
 
 @pytest.mark.parametrize(

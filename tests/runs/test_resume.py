@@ -15,9 +15,10 @@ import pytest
 from kbars.base import KbarsError, cluster
 from kbars.base.parallel import spread, workers
 from kbars.data import simulate_prices
-from kbars.runs import journal, walk_forward
+from kbars.runs import backtest, journal, portfolio_study, walk_forward, walkforward
 
 QUICK = {"grid": {"n_clusters": [2, 4]}, "window": 100, "train": 100, "test": 50, "placebos": 20, "seeds": 2}
+PRICES = simulate_prices(350, 6)
 STORED = Path(__file__).parents[1] / "stored" / "walk-forward-journal-1.npz"
 
 
@@ -66,6 +67,29 @@ def test_a_stopped_run_resumes_without_redoing_finished_work(watch, journals, ca
     assert "run the same again to resume" in capsys.readouterr().err
     assert walk_forward(prices, **QUICK, jobs=1).summary() == unbroken.summary()
     assert len(finished) == total - 2 and not list(journals.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("run", "stage", "total"),
+    [
+        (lambda: backtest(simulate_prices(300), window=100, placebos=20), "placebos", 20),
+        (lambda: portfolio_study(PRICES, draws=60, sectors=dict(zip(PRICES, "ABABAB")), n_clusters=2), "Drawing", 8),
+    ],
+    ids=["placebos", "draws"],
+)
+def test_null_tests_and_draws_resume_too(watch, journals, run, stage, total):
+    unbroken = run().summary()
+    watch(stage, 2)
+    with pytest.raises(KeyboardInterrupt):
+        run()
+    finished = watch(stage)
+    assert run().summary() == unbroken
+    assert len(finished) == total - 2 and not list(journals.iterdir())
+
+
+def test_processes_give_the_result_of_one_thread(monkeypatch):
+    monkeypatch.setattr(walkforward, "_MANY_CALLS", 0)
+    assert walk_forward(PRICES, **QUICK, jobs=2).summary() == walk_forward(PRICES, **QUICK, jobs=1).summary()
 
 
 @pytest.mark.parametrize("change", ["bars", "costs", "grid", "code", "damage", "own rule"])

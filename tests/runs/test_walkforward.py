@@ -64,7 +64,8 @@ def test_a_planted_edge_passes_every_check_and_noise_does_not():
     assert [verdict.answer for verdict in found.verdicts] == ["Yes", "Yes"]
     assert found.evidence.by_seed.nunique() == 3 and found.checks["seeds"].passed and found.checks["spa"].passed
     assert found.evidence.by_cost.is_monotonic_decreasing
-    assert walk_forward(simulated(1500), **settings).verdicts[0].answer == "No"
+    noise = walk_forward(simulated(1500), **settings)
+    assert noise.verdicts[0].answer == "No" and noise.checks["seeds"].passed is False
 
 
 def test_labels_are_computed_once_for_all_folds_rules_costs_and_placebos(monkeypatch):
