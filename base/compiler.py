@@ -82,9 +82,13 @@ class _CompileNotice(event.Listener):
     given = False
 
     def on_start(self, event: Any) -> None:
-        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("kbars."):
+        dispatcher = event.data["dispatcher"]
+        if not self.given and dispatcher.py_func.__module__.startswith("kbars."):
             self.given = True
-            announce("kbars is compiling its loops for this machine. This takes some seconds, once.")
+            how_often = "once for each kind of job"
+            if not isinstance(dispatcher._cache, _DisposableCache):
+                how_often = "on every run, until KBARS_CACHE_DIR names a folder that can be written to"
+            announce(f"kbars is compiling its loops for this machine. This takes some seconds, {how_often}.")
 
     def on_end(self, event: Any) -> None:
         pass

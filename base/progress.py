@@ -14,6 +14,11 @@ def announce(message: str) -> None:
         print(message, file=sys.stderr, flush=True)
 
 
+def printable(text: object) -> str:
+    """One line, without the control characters by which users' text could steer a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in str(text))
+
+
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
     """Yield `items` under a progress bar that vanishes at the end, and shows only on a terminal."""
     if not sys.stderr.isatty():

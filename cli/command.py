@@ -45,7 +45,7 @@ class Option:
             *(self.flags or [f"--{self.name.replace('_', '-')}"] * switch),
             help=self.help,
             show_default=not switch if self.shown is None else str(self.shown),
-            metavar=self.metavar,
+            metavar=" " if self.kind is bool else self.metavar,
             rich_help_panel=panel,
         )
         return Parameter(

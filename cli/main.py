@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from ..base.errors import KbarsError
-from ..base.progress import announce
+from ..base.progress import announce, printable
 from . import backtest, candles, patterns, portfolio, prices, walk_forward
-from .output import printable
 
 _OBJECTS_PER_COLLECTION = 100_000
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..base.errors import KbarsError
-from ..base.progress import announce
+from ..base.progress import announce, printable
 
 if TYPE_CHECKING:
     from ..runs.result import Result
@@ -27,11 +27,6 @@ def deliver(result: "Result", out: Path | None, as_json: bool) -> None:
 
             line = f"Report: {printable(write_report(result, out))}"
             announce(line) if as_json else _print(line + "\n")
-
-
-def printable(text: object) -> str:
-    """One line, without the control characters by which users' text could steer a terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in str(text))
 
 
 def _print(text: str) -> None:

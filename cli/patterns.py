@@ -10,11 +10,10 @@ from typer import Typer
 
 from .. import indicators, runs
 from ..base.errors import KbarsError
-from ..base.progress import announce
+from ..base.progress import announce, printable
 from ..indicators.pattern_settings import DEFAULT_SAMPLES, NEIGHBOURS, RANKINGS, PatternStudySettings
 from . import options
 from .command import READING, Option, Request, command
-from .output import printable
 
 app, _patterns = Typer(), Typer(help="Cluster chart patterns by DTW, and scan for them.")
 app.add_typer(_patterns, name="patterns")

@@ -25,9 +25,13 @@ def _parse_bounds(rules: list[str]) -> dict[str, list[float | None]]:
     for rule in _split(rules):
         name, upper, number = rule.partition("<" if "<" in rule else ">")
         try:
-            bounds.setdefault(name.strip().lower(), [None, None])[upper == "<"] = float(number.removeprefix("="))
+            limit = float(number.removeprefix("="))
         except ValueError as error:
-            raise KbarsError(f"A bound reads like 'pe<200' or 'market_cap>1e10', not {rule!r}.") from error
+            raise KbarsError(f"A bound reads like 'pe<200' or 'dividend_yield>0.02', not {rule!r}.") from error
+        ends = bounds.setdefault(name.strip().lower(), [None, None])
+        if ends[upper == "<"] is not None:
+            raise KbarsError(f"{name.strip()}{upper} is given twice. Give each bound once.")
+        ends[upper == "<"] = limit
     return bounds
 
 

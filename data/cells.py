@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 from ..base.arrays import Array
-from ..base.errors import require_choice
+from ..base.errors import KbarsError, require_choice
 from .settings import DATE_ORDERS, DECIMAL_MARKS
 
 Cells: TypeAlias = Any  # pyarrow has no types
@@ -28,8 +28,8 @@ class Notation:
     def __post_init__(self) -> None:
         if self.date_order is not None:
             require_choice("date_order", self.date_order, DATE_ORDERS)
-        if self.decimal is not None:
-            require_choice("decimal", self.decimal, DECIMAL_MARKS)
+        if self.decimal not in (None, *DECIMAL_MARKS):
+            raise KbarsError(f"decimal must be a point or a comma, not {self.decimal!r}.")
 
 
 def to_cells(column: pd.Series | pd.Index) -> Cells:

@@ -13,6 +13,7 @@ from .jumps import repair_spikes, review_jumps, review_wicks
 from .notes import Log
 from .prices import OHLC
 from .raw import RawBars, Trust
+from .timing import DAY, FROZEN_BARS, HOLE_DAYS
 
 _FAR = 1.25  # a price this many times outside its own bar's range is no matter of rounding
 
@@ -35,7 +36,20 @@ def clean_bars(raw: RawBars, log: Log, adjusted: bool) -> pd.DataFrame | None:
     if raw.trust < Trust.FULL:
         review_wicks(raw, log)
         review_jumps(raw, log, stated)
+    _note_frozen(raw, log)
     return _frame(raw, log.subject)
+
+
+def _note_frozen(raw: RawBars, log: Log) -> None:
+    """Doubt closes that stand still for weeks."""
+    close = raw.columns["close"]
+    if not (close[FROZEN_BARS:] == close[:-FROZEN_BARS]).any():
+        return
+    starts = np.flatnonzero(np.diff(close, prepend=0))
+    ends = np.append(starts[1:], len(close)) - 1
+    frozen = (ends - starts >= FROZEN_BARS) & (raw.dates[ends] - raw.dates[starts] > HOLE_DAYS * DAY)
+    what = "bars in weeks of one unchanged close, as in a suspension, when no order could really fill"
+    log.count(raw.dates[frozen.repeat(ends - starts + 1)], what, True)
 
 
 def _frame(raw: RawBars, symbol: str) -> pd.DataFrame:

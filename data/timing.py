@@ -9,6 +9,7 @@ DAY = np.timedelta64(1, "D")
 DAY_MICROS = 86_400_000_000
 YEAR_DAYS = 365.25
 HOLE_DAYS = 14  # longer than any holiday
+FROZEN_BARS = 10  # with one close, over more than `HOLE_DAYS`: a suspension whose last price was filled forward
 
 _EPOCH = 719_163  # backtrader's number for 1970-01-01
 

@@ -1,5 +1,6 @@
 """The rolling candle model on arrays and frames, with no backtrader in it."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import NamedTuple, Self
@@ -103,8 +104,15 @@ class CandleModel:
             late = day - watch["day"] > max(_LONGEST_PAUSE, 1.5 * self.bar_days)
             if watch["day"] and (late or not 1 / _LARGEST_GAP < open_ / watch["close"] < _LARGEST_GAP):
                 raise KbarsError(f"{symbol}: its dates or prices jump from {saved}. Start the bars with that one.")
+            if watch["day"] and self._may_have_missed(watch["day"], day):
+                warnings.warn(f"{symbol}: bars may be missing after {saved}. Start with that one.", stacklevel=1)
             self._resuming = False
         return known
+
+    def _may_have_missed(self, last_day: float, day: float) -> bool:
+        """Whether more than a night or a weekend lies between two bars. A holiday looks the same as a missed day."""
+        last, date = dates_of(np.array([last_day, day])).to_numpy("datetime64[D]")
+        return day - last_day > 1.5 * self.bar_days and (last == date or np.busday_count(last + 1, date) > 0)
 
     @property
     def bars_missing(self) -> int:

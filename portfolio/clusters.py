@@ -123,6 +123,7 @@ def cluster_assets(
     columns, left_out = _columns(table, features), table.attrs.get("left_out", {})
     ended = table.attrs.get("ended", [])
     notes = [
+        *[f"{len(left_out):,} of the assets could not be measured: {name_symbols(left_out)}."] * bool(left_out),
         *table.attrs.get("notes", []),
         *unknown_exclusions([*table.index, *left_out], chosen),
         *(f"{symbol}: left out, since {reason}." for symbol, reason in left_out.items()),
@@ -134,7 +135,7 @@ def cluster_assets(
     if kept.sum() < (1 if isinstance(n_clusters, str) else n_clusters):
         raise KbarsError(
             f"Only {kept.sum():,} assets are left to cluster, after {(~kept).sum():,} outliers. "
-            "Give more assets, wider bounds or fewer clusters."
+            "Give more assets, fewer clusters or wider bounds, in which 0.02 is 2%."
         )
     grouping = group_assets(values[kept], columns, chosen, thorough=True)
     names = name_clusters(table.loc[kept], columns, grouping)

@@ -45,7 +45,8 @@ class Facts:
         """The symbols' rows, oldest first and the undated before all."""
         rows = table[table["symbol"].isin(self._keys)].sort_values("date", na_position="first", kind="stable")
         if rows.empty:
-            raise KbarsError(f"The fundamentals have none of {name_symbols(self._keys)}. Spell the symbols alike.")
+            subject = "sectors" if list(self._needed) == ["sector"] else "fundamentals"
+            raise KbarsError(f"The {subject} have none of {name_symbols(self._keys)}. Spell the symbols alike.")
         # Sources leave the dividend blank for a company that pays none.
         reported = rows[list(FUNDAMENTALS)].notna().any(axis=1)
         unpaid = reported & ~(rows[_DIVIDENDS] > 0).any(axis=1)

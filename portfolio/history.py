@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..base.arrays import Array
 from ..base.compiler import compiled
-from ..data.timing import YEAR_DAYS, dates_of, day_numbers, periods_per_year
+from ..data.timing import FROZEN_BARS, HOLE_DAYS, YEAR_DAYS, dates_of, day_numbers, periods_per_year
 
 _NEARLY_ALL = 0.9
 _HALTED_DAYS = 5.0  # without a bar, and over one and a half of its own intervals, before an asset cannot be bought
@@ -29,6 +29,8 @@ class Measures:
     yearly_return, volatility : ndarray
         The mean and the deviation of those, annualised.
     bars, bars_a_year, last_day : ndarray
+    still_bars : ndarray
+        For how many of its latest bars a close that once moved has stood still.
     """
 
     returns: Array
@@ -37,11 +39,13 @@ class Measures:
     bars: Array
     bars_a_year: Array
     last_day: Array
+    still_bars: Array
 
     def priced(self, day: float) -> Array:
-        """Which symbols have a price recent enough to be bought on `day`."""
+        """Which symbols have a price recent enough to be bought on `day`. A suspended one may repeat its last."""
         patience = np.maximum(_HALTED_DAYS, 1.5 * YEAR_DAYS / self.bars_a_year)
-        return (self.bars > 0) & (day - self.last_day <= patience)
+        frozen = (self.still_bars >= FROZEN_BARS) & (self.still_bars * YEAR_DAYS / self.bars_a_year > HOLE_DAYS)
+        return (self.bars > 0) & (day - self.last_day <= patience) & ~frozen
 
 
 @dataclass(frozen=True)
@@ -78,21 +82,23 @@ class History:
         bars, first, last = seen.sum(axis=0), seen.argmax(axis=0), len(seen) - 1 - seen[::-1].argmax(axis=0)
         listed = np.bincount(first, bars > 0, len(seen) + 1) - np.bincount(last + 1, bars > 0, len(seen) + 1)
         usual_dates = seen.sum(axis=1) >= _NEARLY_ALL * listed.cumsum()[:-1]
-        returns, sums = np.empty_like(closes), np.zeros((4, len(self.symbols)))
+        returns, sums = np.empty_like(closes), np.zeros((5, len(self.symbols)))
         _accumulate(closes, usual_dates, bars >= _NEARLY_ALL * (last - first + 1), returns, sums)
-        _, counts, mean, squares = sums
+        _, counts, mean, squares, still = sums
         # Symbols with as many bars between the same two dates have as many in a year.
         _, examples, kinds = np.unique([bars, first, last], axis=1, return_index=True, return_inverse=True)
         own_days = (self.days[seen[:, column]] if bars[column] > 2 else self.days for column in examples)
         bars_a_year = np.array([periods_per_year(dates_of(days)) for days in own_days], float)[kinds]
         volatility = np.sqrt(squares / np.maximum(counts - 1, 1) * bars_a_year)
-        return Measures(returns, mean * bars_a_year, volatility, bars, bars_a_year, self.days[last])
+        return Measures(
+            returns, mean * bars_a_year, volatility, bars, bars_a_year, self.days[last], still * (squares > 0)
+        )
 
 
 @compiled
 def _accumulate(closes: Array, usual_dates: Array, usual_symbols: Array, returns: Array, sums: Array) -> None:
     """One pass in memory order, with Welford's update of each column's mean and sum of squares."""
-    before, counts, mean, squares = sums[0], sums[1], sums[2], sums[3]
+    before, counts, mean, squares, still = sums[0], sums[1], sums[2], sums[3], sums[4]
     for step in range(len(closes)):
         for column in range(closes.shape[1]):
             close, change = closes[step, column], np.nan
@@ -103,6 +109,7 @@ def _accumulate(closes: Array, usual_dates: Array, usual_symbols: Array, returns
                     counts[column] += 1
                     mean[column] += gap / counts[column]
                     squares[column] += gap * (change - mean[column])
+                    still[column] = 0.0 if change else still[column] + 1
                 before[column] = close
             elif usual_dates[step] and usual_symbols[column]:
                 before[column] = 0.0

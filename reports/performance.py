@@ -10,6 +10,8 @@ from .style import INK, RUN_COLOURS, new_figure, thin
 
 def equity_figure(equity: pd.DataFrame, returns: pd.DataFrame) -> go.Figure:
     """Growth of 1 above, and drawdown below, for each column."""
+    lowest = equity.min().min()
+    spread = equity.max().max() / lowest if lowest > 0 else 0
     figure = new_figure(
         500,
         hovermode="x unified",
@@ -17,8 +19,9 @@ def equity_figure(equity: pd.DataFrame, returns: pd.DataFrame) -> go.Figure:
         yaxis={
             "domain": [0.32, 1],
             "title": "Growth of 1",
-            "type": "log" if equity.min().min() > 0 else "linear",
+            "type": "log" if spread else "linear",
             "tickformat": ".3~g",
+            "dtick": "D2" if 10 < spread < 1e4 else None,  # at 1, 2 and 5, where every digit would overlap
         },
         yaxis2={"domain": [0, 0.26], "title": "Drawdown", "tickformat": ".0%"},
     )

@@ -63,7 +63,7 @@ class AssetClusters(Result):
 
     @property
     def title(self) -> str:
-        return f"Clusters of {len(self.prices):,} assets, {' to '.join(map(format_date, self.span))}"
+        return f"Clusters of {len(self.clusters.assets):,} assets, {' to '.join(map(format_date, self.span))}"
 
     @property
     def tables(self) -> list[Table]:

@@ -10,7 +10,7 @@ from ..base.errors import KbarsError, require_choice, require_whole
 from ..base.limits import MAX_SEED
 from ..data.feed import BarFeed
 from ..data.load import DateLike, Source, load_prices
-from ..data.prices import Prices, name_symbols
+from ..data.prices import OHLC, Prices, name_symbols
 from ..data.settings import DEFAULT_SAMPLE
 from ..data.timing import dates_of
 from .audit_changes import ERROR, ORDERS
@@ -190,6 +190,11 @@ def _parameter_remarks(given: Mapping[str, Any], prices: Prices) -> list[str]:
         notes.append(
             f"The later rows of {name_symbols(dated)} were changed with the bars. That tests how they are read, not "
             "how they were made: for that, give params as a function of the bars."
+        )
+    if made := sorted({name for bars in prices.values() for name in bars} - {*OHLC, "volume"}):
+        notes.append(
+            f"The bars came with {name_symbols(made)}. The audit tests how such a column is read, and cannot tell "
+            "if it was made from later bars: for that, compute it inside a feed function."
         )
     if unseen:
         notes.append(f"Any data in {name_symbols(unseen)} could not be changed, and was not audited.")

@@ -64,9 +64,10 @@ def plan_folds(dates: pd.DatetimeIndex, first: int, settings: WalkSettings) -> F
     start = trained + settings.gap
     if start + _FEWEST_TEST_BARS > last:
         train = settings.train if isinstance(settings.train, str) else f"{settings.train:,} bars"
+        warm_up = f"a warm-up of {first + 1:,} and" if first < last else "the warm-up and"
         raise KbarsError(
-            f"Too few bars for a walk-forward. Of {len(dates):,}, warm-up takes {min(first, last) + 1:,}, and a "
-            f"training span of {train} leaves none to test on. Give more history, or shorten train or the warm-up."
+            f"Too few bars for a walk-forward. Of {len(dates):,}, {warm_up} a "
+            f"training span of {train} leave none to test on. Give more history, or shorten train or the warm-up."
         )
     choices: list[int] = []
     for times in range(MAX_FOLDS + 1):

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..base.progress import printable
 from ..data.prices import Prices
 from ..data.timing import format_date
 
@@ -111,7 +112,7 @@ class Result(ABC):
     def __repr__(self) -> str:
         tables = [table.text().to_string(index=False, max_rows=30) for table in self.tables]
         parts = [self.title, *tables, "\n".join(map(_sentence, self.verdicts)), "\n".join(self.first_notes)]
-        return "\n\n".join(filter(None, parts))
+        return "\n".join(map(printable, "\n\n".join(filter(None, parts)).split("\n")))
 
     def _repr_html_(self) -> str:
         lines = [f"<p>{html.escape(line)}</p>" for line in [*map(_sentence, self.verdicts), *self.first_notes]]

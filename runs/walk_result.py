@@ -9,12 +9,12 @@ from ..base.arrays import Array
 from ..data.prices import Prices, name_symbols
 from ..data.timing import format_date
 from .engine import Run
-from .evidence import SIGNIFICANCE
+from .evidence import FEWEST_PLACEBOS, SIGNIFICANCE
 from .grid import Grid
 from .metrics import METRIC_FORMATS
 from .result import Result, Table, Verdict, describe_data
 from .search import Family
-from .verdicts import SHARPE_MARGIN, leads
+from .verdicts import SHARPE_MARGIN, few, leads, too_short
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ class WalkForwardResult(Result):
 
     @property
     def verdicts(self) -> list[Verdict]:
-        return [self._whole_search(), self._tuning()]
+        return [too_short(each.question, self.run) or each for each in (self._whole_search(), self._tuning())]
 
     def _whole_search(self) -> Verdict:
         """No unless the clusters beat their placebos and the control; Yes only if the rest agrees."""
@@ -158,13 +158,16 @@ class WalkForwardResult(Result):
             f"“{names['no_clusters']}”."
         )
         if (p_value := self.evidence.p_value) is None:
-            return Verdict(question, "Unknown", f"Only {placebos} placebos were run, and the test needs 19. {earned}")
+            needs = f"The test needs {FEWEST_PLACEBOS} placebos, and {placebos} were run."
+            return Verdict(question, "Unknown", f"{needs} {earned}")
         matched = round(p_value * (placebos + 1)) - 1
-        luck = f"{matched:,} of {placebos:,} searches with {self.family.placebo_name} did as well (p = {p_value:.3f})"
+        luck = f"searches with {self.family.placebo_name} did as well (p = {p_value:.3f})"
         if not checks["p_value"].passed:
-            return Verdict(question, "No", f"{luck}, so there is no sign that the clusters earned anything. {earned}")
+            reason = f"{matched:,} of {placebos:,} {luck}, so there is no sign that the clusters earned anything."
+            return Verdict(question, "No", f"{reason} {earned}")
+        luck = f"{few(matched, placebos)} {luck}"
         if not checks["no_clusters"].passed:
-            return Verdict(question, "No", f"Only {luck}, but the same search did as well without clusters. {earned}")
+            return Verdict(question, "No", f"{luck}, but the same search did as well without clusters. {earned}")
         doubts = {
             "it did not beat the benchmark": not checks["buy_and_hold"].passed,
             "neither the deflated Sharpe ratio nor the SPA test confirms it": not (
@@ -174,8 +177,8 @@ class WalkForwardResult(Result):
             and checks["seeds"].passed is False,
         }
         if raised := [doubt for doubt, holds in doubts.items() if holds]:
-            return Verdict(question, "Partly", f"Only {luck}, but {', and '.join(raised)}. {earned}")
-        return Verdict(question, "Yes", f"Only {luck}, and the other tests agree. {earned}")
+            return Verdict(question, "Partly", f"{luck}, but {', and '.join(raised)}. {earned}")
+        return Verdict(question, "Yes", f"{luck}, and the other tests agree. {earned}")
 
     def _tuning(self) -> Verdict:
         """Yes only if the tuned run is ahead by more than luck explains."""
@@ -188,9 +191,7 @@ class WalkForwardResult(Result):
             f"({self.grid.label(self.grid.untuned)})."
         )
         ahead = self.checks["untuned"].passed
-        if ahead and p_value is None:
-            return Verdict(question, "Unknown", f"{reason} The test spans are too short to tell that from luck.")
-        if ahead:
+        if ahead and p_value is not None:
             reason += f" Luck gives such a lead with probability {p_value:.3f}."
         train, test = self.choices["train_sharpe"].mean(), self.choices["test_sharpe"].mean()
         if pd.notna(test):

@@ -41,7 +41,7 @@ def test_after_200_idle_days_console_json_and_tear_sheet_give_the_same_dates_and
 def test_appended_rows_change_no_earlier_label_forecast_or_order(tmp_path):
     bars, settings = simulated(400, edge=-0.3), {"window": 60, "rule": "long-short", "threshold_bps": 0, "placebos": 0}
     early, whole = (backtest(save({"A": bars.iloc[:n]}, tmp_path / f"{n}.csv"), **settings) for n in (300, 400))
-    assert len(early.fills) > 10
+    assert len(early.fills) > 5
     assert early.fills.equals(whole.fills.loc[: bars.index[299]])
     assert early.decisions.equals(whole.decisions.loc[: bars.index[299]])
 

@@ -44,6 +44,7 @@ def test_signal_writes_its_report_and_keeps_markup_as_text(capsys, folder):
         (["--rule", "moon"], "long-flat"),
         (["-k", "0"], "n_clusters"),
         (["--cost-bps", "nan"], "cost_bps"),
+        (["SIM.csv", "--decimal", "x"], "a point or a comma"),
         (["--window", "many"], "--window"),
         (["--features", "rsi"], "missing columns rsi"),
         (["prices.csv"], "no file"),

@@ -190,11 +190,14 @@ def test_an_unfinished_last_bar_is_dropped(monkeypatch, frequency, last, running
     assert_read_as(bars, bars)
 
 
-@pytest.mark.parametrize(
-    "bars", [TRUE[:1], scaled(TRUE, 1e-9), scaled(TRUE, 1e12), TRUE * 0 + 5, TRUE.iloc[[0, 1, 20]]]
-)
+@pytest.mark.parametrize("bars", [TRUE[:1], scaled(TRUE, 1e-9), scaled(TRUE, 1e12), TRUE.iloc[[0, 1, 20]]])
 def test_odd_but_sound_bars_are_left_alone(bars):
     assert not assert_read_as(bars, bars).notes
+
+
+def test_constant_prices_are_kept_and_doubted():
+    (doubt,) = assert_read_as(TRUE * 0 + 5, TRUE * 0 + 5).doubts
+    assert "one unchanged close" in doubt
 
 
 ROWS = np.arange(120)

@@ -119,3 +119,13 @@ def test_resuming_refuses_bars_that_do_not_follow_on(tmp_path, rest, message):
     model.save(tmp_path / "state")
     with pytest.raises(KbarsError, match=message):
         CandleModel.load(tmp_path / "state").update(rest)
+
+
+@pytest.mark.filterwarnings("error")
+def test_resuming_warns_of_a_missed_weekday_and_not_of_a_weekend(tmp_path):
+    bars, model = simulated(start="2020-01-06"), CandleModel(window=40)
+    model.update(bars.iloc[:100])  # to a Friday
+    model.save(tmp_path / "state")
+    CandleModel.load(tmp_path / "state").update(bars.iloc[100:])
+    with pytest.warns(UserWarning, match="bars may be missing"):
+        CandleModel.load(tmp_path / "state").update(bars.iloc[101:])

@@ -10,6 +10,8 @@ from backtrader.studies.contrib.fractal import Fractal
 from harness import simulated
 
 from kbars.base.errors import KbarsError
+from kbars.data import BarFeed
+from kbars.runs import audit_lookahead
 from kbars.strategies import FollowOnStrategy
 
 
@@ -58,6 +60,19 @@ def test_a_second_timeframe_is_clean(how):
     start = holding(slow=lambda self: bt.ind.SMA(self.data1, period=3))
     strategy = trading(lambda self: self.data.close[0] > self.slow[0], start)
     assert audit(strategy, setup=setup, feed=bt.feeds.PandasData).passed
+
+
+def test_a_ready_made_column_is_named_and_one_made_in_the_feed_is_audited():
+    class Follower(bt.Strategy):
+        def next(self):
+            self.order_target_size(target=int(self.data.signal[0] > 0))
+
+    def with_signal(bars):
+        return bars.assign(signal=bars["close"].diff().shift(-1))
+
+    bars = simulated(80)
+    assert any("came with signal" in note for note in audit_lookahead(Follower, with_signal(bars), cuts=3).caveats)
+    assert audit_lookahead(Follower, bars, feed=lambda dataname: BarFeed(dataname=with_signal(dataname))).leak
 
 
 def test_cheat_on_close_is_a_caution():

@@ -101,6 +101,11 @@ def test_a_run_that_never_trades_says_so():
     assert set(result.summary()["strategy"].values()) == {0} and result.evidence.p_value == 1
 
 
+def test_a_few_bars_get_no_verdict():
+    result = backtest(simulated(130, edge=-0.4), window=100, rule="long-short", threshold_bps=0)
+    assert [(verdict.answer, verdict.reason[:12]) for verdict in result.verdicts] == [("Unknown", "Only 31 bars")] * 2
+
+
 def test_constant_prices():
     assert backtest(make_bars([5] * 200, [5] * 200), **QUICK).summary()["strategy"]["total_return"] == 0
 

@@ -23,6 +23,15 @@ PRICES = ragged(simulate_prices(460, 10))
 SPELLS = pd.DataFrame({"symbol": [*PRICES, "GONE"], "start": "1999-01-01", "end": [None] * 9 + ["2001-02-01", None]})
 
 
+def test_a_suspended_stock_whose_price_is_filled_forward_is_doubted_and_no_longer_picked():
+    prices = {symbol: bars[["close"]].copy() for symbol, bars in simulate_prices(600, 5).items()}
+    prices["SIM1"].iloc[300:] = prices["SIM1"].iloc[299]
+    study = portfolio_study(prices, n_names=5, n_clusters=2, draws=5)
+    picked = study.holdings.index[study.holdings["symbol"] == "SIM1"]
+    assert len(picked) and picked.max() < prices["SIM1"].index[312] < study.holdings.index.max()
+    assert [doubt[:20] for doubt in study.prices.doubts] == ["SIM1: bars in weeks "]
+
+
 def twin_of(prices, settings, **inputs):
     """Draw 0 on the ledger."""
     chosen, account = split_settings(settings, PortfolioSettings, Account)
