@@ -32,6 +32,8 @@ class FetchResult(Result):
         By symbol: `rows`, the `first` and `last` dates, and the `source`: "Yahoo", "cache" or "old cache".
     failed : dict
         Why, for each symbol whose prices could not be brought up to date.
+    without_fundamentals : list of str
+        The symbols for which today's fundamentals were asked for, and did not come.
     folder : Path
         The cache.
     """
@@ -40,6 +42,7 @@ class FetchResult(Result):
     notes: list[str]
     symbols: pd.DataFrame
     failed: dict[str, str]
+    without_fundamentals: list[str]
     folder: Path
 
     @property
@@ -52,7 +55,9 @@ class FetchResult(Result):
         reason = f"Fetched: {fetched:,}. Already cached: {cached:,}."
         if self.failed:
             reason += f" Failed: {name_symbols(self.failed)}. Running it again asks only for those."
-        answer = "Yes" if not self.failed else "Partly" if fetched + cached else "No"
+        if self.without_fundamentals:
+            reason += f" No fundamentals came for {name_symbols(self.without_fundamentals)}; an index has none."
+        answer = "Yes" if not (self.failed or self.without_fundamentals) else "Partly" if fetched + cached else "No"
         return [Verdict("Is the cache up to date?", answer, f"{reason} The cache is in {self.folder}.")]
 
     @property
@@ -60,7 +65,12 @@ class FetchResult(Result):
         return [Table("Symbols", self.symbols, {"rows": ",d"})]
 
     def _facts(self) -> dict[str, Any]:
-        return {"symbols": self.symbols.to_dict("index"), "failed": self.failed, "cache": str(self.folder)}
+        return {
+            "symbols": self.symbols.to_dict("index"),
+            "failed": self.failed,
+            "without_fundamentals": self.without_fundamentals,
+            "cache": str(self.folder),
+        }
 
 
 def fetch(
@@ -94,22 +104,23 @@ def fetch(
         [(name, len(bars), bars.index.min(), bars.index.max(), batch.origins[name]) for name, bars in prices.items()],
         columns=["symbol", "rows", "first", "last", "source"],
     ).set_index("symbol")
-    notes = prices.notes
+    notes, lacking = prices.notes, []
     if fundamentals:
-        symbols["fundamentals"], more = _fetch_fundamentals(list(prices), refresh, jobs)
+        symbols["fundamentals"], lacking, more = _fetch_fundamentals(list(prices), refresh, jobs)
         notes += [f"{note} (fundamentals)" for note in more]
     symbols = symbols.astype(object).where(symbols.notna(), None)
-    return FetchResult(Prices(prices, notes), notes, symbols, batch.failures, download_folder())
+    return FetchResult(Prices(prices, notes), notes, symbols, batch.failures, lacking, download_folder())
 
 
-def _fetch_fundamentals(tickers: list[str], refresh: bool, jobs: int) -> tuple[pd.Series, list[str]]:
-    """Each symbol's latest day of fundamentals, and the notes. Funds and indices have none, which is no error."""
+def _fetch_fundamentals(tickers: list[str], refresh: bool, jobs: int) -> tuple[pd.Series, list[str], list[str]]:
+    """Each symbol's latest day of fundamentals, the symbols that lack today's, and the notes."""
     try:
         batch = fetch_quotes(tickers, refresh, jobs)
     except KbarsError as error:
-        return pd.Series(dtype="datetime64[us]"), [str(error)]
+        return pd.Series(dtype="datetime64[us]"), tickers, [str(error)]
     _require_stored(batch)
-    return pd.Series({name: each.table["date"].max() for name, each in batch.downloads.items()}), batch.log.notes
+    latest = pd.Series({name: each.table["date"].max() for name, each in batch.downloads.items()})
+    return latest, list(batch.failures), batch.log.notes
 
 
 def _require_stored(batch: Batch) -> None:

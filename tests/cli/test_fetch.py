@@ -74,6 +74,20 @@ def test_fundamentals_are_kept_too(yahoo, capsys):
     assert "Already cached: 2" in capsys.readouterr().out
 
 
+def test_a_day_without_its_fundamentals_is_not_called_up_to_date(yahoo, capsys):
+    def outcome():
+        summary = fetch(capsys, "X", "--fundamentals")
+        return summary["verdicts"][0]["answer"], summary["without_fundamentals"]
+
+    yahoo.add("X")
+    assert outcome() == ("Partly", ["X"])
+    yahoo.infos["X"] = {"trailingPE": 20}
+    assert outcome() == ("Yes", [])
+    yahoo.now += pd.Timedelta(days=1)
+    del yahoo.infos["X"]
+    assert outcome() == ("Partly", ["X"])
+
+
 def test_fetched_tickers_load_and_backtest_offline(yahoo, capsys):
     bars = yahoo.add("BRK-B", 200)
     bars.iloc[100:, [0, 1, 2, 3, 5]] /= 2  # a crash that looks like a split
