@@ -94,9 +94,21 @@ class ModelIndicator(bt.Indicator):
 
         Without preloading, `_bars_passed_over` cannot be known at the start.
         """
+        if bars == self._minperiod and self._has_readers():
+            warnings.warn(
+                f"{self._symbol}: {type(self).__name__} passes over its first bars, so without preload an average "
+                "of its lines can stay NaN. Preload, or start the feed at the first bar that it can use.",
+                stacklevel=1,
+            )
         for place, feed in enumerate(getattr(self._strategy, "datas", ())):
             if feed is self.data:
                 self._strategy._minperiods[place] = max(self._strategy._minperiods[place], bars + 1)
+
+    def _has_readers(self) -> bool:
+        """Whether another indicator, or an operation on lines, is built on this one."""
+        others = self._owner.getindicators()
+        sources = (source for other in others for source in getattr(other, "datas", None) or other._datas)
+        return any(source.lines[0] is line for source in sources for line in self.lines.lines)
 
     # The next three run on every bar. They skip the layers of calls between an indicator and its buffers.
 

@@ -62,6 +62,7 @@ class Reader(Holder):
         self.labels.append(int(self.held[0].label[0]))
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("mode", [{}, {"runonce": False}, {"preload": False}])
 def test_next_waits_for_the_first_label_after_a_resume_or_a_late_feature(tmp_path, mode):
     bars, model = simulated(), CandleModel(**SMALL)
@@ -77,11 +78,14 @@ def test_next_waits_for_the_first_label_after_a_resume_or_a_late_feature(tmp_pat
     assert labels(bars, **late) == label_bars(bars, **late)["label"].dropna().tolist()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("factor", [None, 100])
 @both_paths
-def test_an_average_of_a_resumed_indicator_starts_after_the_bars_passed_over(tmp_path, runonce):
+def test_an_average_of_a_resumed_indicator_starts_after_the_bars_passed_over(tmp_path, runonce, factor):
     class Smoothed(bt.Strategy):
         def __init__(self):
-            self.mean, self.seen = bt.ind.EMA(FollowOn(state=tmp_path / "state").expected_return, period=5), []
+            line = FollowOn(state=tmp_path / "state").expected_return
+            self.mean, self.seen = bt.ind.EMA(line * factor if factor else line, period=5), []
 
         def next(self):
             self.seen.append(self.mean[0])
@@ -91,6 +95,9 @@ def test_an_average_of_a_resumed_indicator_starts_after_the_bars_passed_over(tmp
     model.save(tmp_path / "state")
     seen = run({"A": bars.iloc[140:]}, Smoothed, runonce=runonce)[0].seen
     assert len(seen) == 146 and np.isfinite(seen).all()
+    assert run({"A": bars.iloc[150:]}, Smoothed, preload=False)[0].seen == pytest.approx(seen)
+    with pytest.warns(UserWarning, match="can stay NaN"):
+        run({"A": bars.iloc[140:]}, Smoothed, preload=False)
 
 
 def test_a_run_too_short_for_any_label_says_so():
