@@ -1,6 +1,6 @@
 for (const holder of document.querySelectorAll("figure")) {
   const figure = JSON.parse(holder.firstElementChild.textContent);
-  Plotly.newPlot(holder, figure.data, figure.layout, { responsive: true, displaylogo: false });
+  Plotly.newPlot(holder, figure.data, figure.layout, { responsive: true, displaylogo: false, showSendToCloud: false });
 }
 
 // A click on a column's heading sorts the table by it; a second click turns the order round.

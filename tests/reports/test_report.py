@@ -24,6 +24,8 @@ def test_the_report_opens_cleanly_and_agrees_with_its_tear_sheet(tmp_path, open_
     page = open_page(write_report(result, tmp_path))
     assert page.locator("section").first.inner_text().startswith("Did the strategy beat buy-and-hold")
     assert page.locator("figure .plot-container").count() == len(figures(result)) == 7
+    buttons = {button.get_attribute("data-title") for button in page.locator(".modebar-btn").all()}
+    assert "Zoom" in buttons and not any("Share" in title for title in buttons)  # which uploads the figure
     assert NASTY in page.locator("h1").inner_text() and page.locator("img, b").count() == 0
 
     summary = json.loads((tmp_path / "summary.json").read_text())
